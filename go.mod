@@ -1,6 +1,6 @@
 module weir
 
-go 1.26.8
+go 1.26.0
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect
