@@ -1,0 +1,32 @@
+package mqtt
+
+import (
+	"errors"
+	"fmt"
+
+	"weir/ingest/connect"
+)
+
+// Config is an mqtt entry under inputs.
+type Config struct {
+	connect.MQTT `yaml:",inline"`
+
+	// Name tells inputs apart, and is what the saved position is filed under. Empty means mqtt:HOST:PORT.
+	Name string `yaml:"name"`
+	// Topics are the filters to subscribe to.
+	Topics []string `yaml:"topics"`
+	// QoS is 0 or 1; nil means 1.
+	QoS *int `yaml:"qos"`
+}
+
+// Validate reports every mistake in the entry.
+func (c Config) Validate() error {
+	errs := []error{c.MQTT.Validate()}
+	if len(c.Topics) == 0 {
+		errs = append(errs, errors.New(`topics is missing; write it like ["sensors/#"]`))
+	}
+	if c.QoS != nil && *c.QoS != 0 && *c.QoS != 1 {
+		errs = append(errs, fmt.Errorf("qos is %d; write 0 or 1 (at 1, weir already counts each message exactly once)", *c.QoS))
+	}
+	return errors.Join(errs...)
+}

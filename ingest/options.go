@@ -1,0 +1,28 @@
+package ingest
+
+import (
+	"cmp"
+	"log/slog"
+)
+
+// DefaultMaxPayload is the largest payload taken, in bytes, unless the configuration says otherwise.
+const DefaultMaxPayload = 1 << 20
+
+// Options is what every input needs to know about the gateway.
+type Options struct {
+	// Gateway is the gateway's name.
+	Gateway string
+	// Instance is stable across restarts and differs between machines, even those of one name.
+	Instance string
+	// MaxPayload is the largest payload in bytes; zero means DefaultMaxPayload.
+	MaxPayload int
+	// Log takes changes of state; nil discards them.
+	Log *slog.Logger
+}
+
+// WithDefaults fills in the fields that were left zero.
+func (o Options) WithDefaults() Options {
+	o.MaxPayload = cmp.Or(o.MaxPayload, DefaultMaxPayload)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	return o
+}
