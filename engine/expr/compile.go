@@ -122,6 +122,12 @@ func (c *compiler) node(n *node) (code, error) {
 			return code{}, err
 		}
 	}
+	result, err := c.apply(n, args)
+	result.foresee = foresight(n, args)
+	return result, err
+}
+
+func (c *compiler) apply(n *node, args []code) (code, error) {
 	if n.form == call {
 		return compileCall(n, args)
 	}

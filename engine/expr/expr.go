@@ -121,6 +121,9 @@ type code struct {
 	value  func(*Env) Value
 	number func(*Env) float64
 	test   func(*Env) truth
+	// foresee is set only on a node that reads earlier readings. It is test as far as the current
+	// reading alone decides it, and unknown beyond that.
+	foresee func(*Env) truth
 }
 
 func (v Value) number() float64 {
@@ -175,7 +178,7 @@ func slotCode(slot int) code {
 }
 
 func refCode(ref Ref) code {
-	return valueCode(None, func(env *Env) Value {
+	c := valueCode(None, func(env *Env) Value {
 		values := env.Prev
 		if ref.Step != Prev {
 			values = env.Steps[ref.Step]
@@ -185,6 +188,8 @@ func refCode(ref Ref) code {
 		}
 		return values[ref.Slot]
 	})
+	c.foresee = unforeseeable
+	return c
 }
 
 func appendNew[T comparable](items []T, item T) []T {
