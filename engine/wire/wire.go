@@ -7,6 +7,8 @@ import (
 	"math"
 )
 
+const millisecond = 1_000_000
+
 // ErrMalformed means that a record ended early or has bytes left over.
 var ErrMalformed = errors.New("malformed record")
 
@@ -19,6 +21,14 @@ func AppendInt(dst []byte, v int64) []byte { return binary.AppendVarint(dst, v) 
 // AppendFixed appends v in eight bytes, which suits Unix nanoseconds.
 func AppendFixed(dst []byte, v int64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, uint64(v))
+}
+
+// AppendSpan appends a number of nanoseconds: briefly if it is whole milliseconds, as most are.
+func AppendSpan(dst []byte, v int64) []byte {
+	if v%millisecond != 0 {
+		return AppendFixed(AppendInt(dst, 1), v)
+	}
+	return AppendInt(dst, v/millisecond*2)
 }
 
 // AppendFloat appends v's eight bytes.
@@ -72,6 +82,15 @@ func (r *Reader) Fixed() int64 {
 	v := binary.LittleEndian.Uint64(r.rest)
 	r.rest = r.rest[8:]
 	return int64(v)
+}
+
+// Span reads what AppendSpan wrote.
+func (r *Reader) Span() int64 {
+	v := r.Int()
+	if v == 1 {
+		return r.Fixed()
+	}
+	return v / 2 * millisecond
 }
 
 // Float reads what AppendFloat wrote.
