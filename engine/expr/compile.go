@@ -96,7 +96,21 @@ func (s *Scope) build(tree *node, source string, window bool) (*Expr, error) {
 	if c.expr.code, err = c.node(tree); err != nil {
 		return nil, err
 	}
+	c.expr.needsPrev = s.needsPrev(tree, true)
 	return c.expr, nil
+}
+
+// needsPrev reports whether n has no value without a previous reading; or at the top of a condition,
+// whether it cannot be true. It does not look inside calls, which may supply a value.
+func (s *Scope) needsPrev(n *node, top bool) bool {
+	switch {
+	case n.form == field:
+		step, ok := s.step(n)
+		return ok && step == Prev
+	case n.form != operator || n.name == "or" || n.name == "in" || n.name == "and" && !top:
+		return false
+	}
+	return slices.ContainsFunc(n.args, func(arg *node) bool { return s.needsPrev(arg, n.name == "and") })
 }
 
 // compiler builds one Expr.
@@ -163,7 +177,7 @@ func (c *compiler) field(n *node) (code, error) {
 }
 
 func (c *compiler) aggregate(n *node) (code, error) {
-	a := Aggregate{Func: Func(slices.Index(funcNames, n.name))} //nolint:gosec // The caller found the name among the eight.
+	a := Aggregate{Func: Func(slices.Index(funcNames, n.name))}
 	switch {
 	case !c.window:
 		return code{}, &Error{

@@ -31,6 +31,7 @@ type Expr struct {
 	canonical string
 	slots     []int
 	refs      []Ref
+	needsPrev bool
 }
 
 // Eval computes the expression. The result may point into env.
@@ -61,6 +62,9 @@ func (e *Expr) Slots() []int { return e.slots }
 
 // Refs lists the fields of earlier readings that the expression reads.
 func (e *Expr) Refs() []Ref { return e.refs }
+
+// NeedsPrev reports whether the expression is never true without a previous reading.
+func (e *Expr) NeedsPrev() bool { return e.needsPrev }
 
 // Kind is the kind of value that the expression gives, or None if that depends on the reading.
 func (e *Expr) Kind() Kind { return e.code.kind }

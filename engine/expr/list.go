@@ -105,7 +105,7 @@ func (l *List) Contains(v Value) bool {
 	if _, found := l.texts[string(text)]; found || len(l.ranges) == 0 {
 		return found
 	}
-	address, ok := parseAddress(unsafe.String(unsafe.SliceData(text), len(text))) //nolint:gosec // The string does not outlive the call.
+	address, ok := parseAddress(unsafe.String(unsafe.SliceData(text), len(text)))
 	if !ok {
 		return false
 	}

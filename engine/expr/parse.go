@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// MaxSource is the length in bytes of the longest expression, whatever limit is configured.
+const MaxSource = 64 << 10
+
 // maxDepth bounds the nesting of brackets, calls and prefix operators.
 const maxDepth = 100
 
@@ -57,6 +60,9 @@ type parser struct {
 }
 
 func parse(source string) (*node, error) {
+	if len(source) > MaxSource {
+		return nil, &Error{Message: fmt.Sprintf("the expression is longer than %d bytes", MaxSource), Remedy: `move long sets of values into list("name")`}
+	}
 	p := parser{scanner: scanner{source: source}}
 	n, err := p.expression()
 	if p.skipSpace(); err == nil && p.rest() != "" {
