@@ -1,0 +1,66 @@
+package pattern
+
+// What Overflow is told.
+const (
+	tooManyAttempts = "one key has too many partial matches, so some were given up; " +
+		"narrow the steps, shorten within, or avoid any and no_skip"
+	tooManyAlerts = "one key has too many overlapping matches, so some raised no alert; " +
+		"use after_match: skip_past_last"
+	tooManyReadings = "one key's partial matches hold too many readings, so some were given up; " +
+		"narrow the steps or shorten within"
+	tooManyWaiting = "one key has too many readings waiting to be put in order, so some were matched early; " +
+		"shorten out_of_order"
+)
+
+func (m *Matcher) crowded(s *state) bool {
+	return len(s.waiting.heap) > m.limits.Readings || s.waiting.bytes > m.limits.Bytes
+}
+
+func (m *Matcher) overfull(s *state) bool {
+	return s.log.len() > m.limits.Readings || s.log.bytes > m.limits.Bytes
+}
+
+// thin makes room in the log. Dropping the oldest readings would lose the start of "A, a flood
+// of B, then C", so the flood in the middle goes first.
+func (m *Matcher) thin(s *state, c *Context) {
+	if m.settle(s, c); !m.overfull(s) {
+		return
+	}
+	c.Overflow(tooManyReadings)
+	enough := s.log.len() - s.log.len()/8
+	m.dropRepeats(s)
+	m.build(s, c)
+	for m.settle(s, c); s.log.len() > enough || m.overfull(s); m.settle(s, c) {
+		s.dropBefore(s.live.floor + 1)
+		s.unsettled = true
+	}
+}
+
+// dropRepeats removes from the middle half of the log every kind of reading that is common there,
+// but for the first, which then stands for the rest so that a match keeps its count. A reading
+// that blocked an attempt stays, or a void match would come back.
+func (m *Matcher) dropRepeats(s *state) {
+	const commonShare = 16
+	old := s.log.all()
+	from, to := len(old)/4, len(old)-len(old)/4
+	counts := map[marks]int{}
+	for i := from; i < to; i++ {
+		counts[old[i].marks]++
+	}
+	kept, firsts := old[:from], map[marks]int{}
+	for i := from; i < len(old); i++ {
+		r := &old[i]
+		if i < to && !r.blocks && r.marks&m.takers != 0 && counts[r.marks] > (to-from)/commonShare {
+			if first, ok := firsts[r.marks]; ok {
+				kept[first].standsFor += 1 + r.standsFor
+				kept[first].current = false
+				s.forget(r)
+				continue
+			}
+			firsts[r.marks] = len(kept)
+		}
+		kept = append(kept, *r)
+	}
+	clear(old[len(kept):])
+	s.log, s.savedTo, s.unbuilt = readingLog{items: kept}, 0, true
+}

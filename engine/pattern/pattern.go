@@ -1,0 +1,105 @@
+// Package pattern finds a pattern rule's matches in the readings of one key. The engine owns
+// keys, clocks and lateness; this package owns reordering, partial matches and their records.
+//
+// A key's state is its readings: those that wait for the clock, and a log of the released ones
+// that a partial match depends on. Everything else follows from the log, so only readings are stored.
+//
+// A partial match is a set of attempts, each waiting at a gate for one particular next reading.
+// Under a skip rule, attempts with the same future are one attempt that lists its starts, so a
+// flood of like readings costs the same for each. That search says which starts have matched, but
+// not how. When the oldest start has matched, a second search over the log, from that start
+// alone, picks its best match. Under no_skip nothing can be shared and one search does both.
+package pattern
+
+import (
+	"cmp"
+	"time"
+
+	"weir/engine/expr"
+	"weir/engine/rule"
+)
+
+// The limits that apply where Limits has a zero.
+const (
+	DefaultAttempts = 250_000
+	// DefaultNoSkipAttempts is lower because under no_skip every attempt can become an alert.
+	DefaultNoSkipAttempts = 10_000
+	DefaultReadings       = 250_000
+	DefaultBytes          = 64 << 20
+)
+
+// Limits bounds one key. Readings and Bytes bound the waiting readings and the log, each.
+type Limits struct {
+	Attempts, Readings, Bytes int
+}
+
+// Context is what a key is matched under, and where its matches go.
+type Context struct {
+	Within time.Duration
+	// Params is kept with the readings that were judged by it, so it must never be changed in place.
+	Params []float64
+	Lists  expr.Lists
+	Emit   func(*Match)
+	// Overflow is told, in words, whenever a limit makes the matcher give something up.
+	Overflow func(detail string)
+}
+
+// Match is one match of the pattern. It is valid until Emit returns.
+type Match struct {
+	// Start and End are the times of the first and last reading. Count is the number of readings.
+	Start, End, Count int64
+	// Events is a JSON object with the payloads that each step took.
+	Events []byte
+	// Fields is the JSON object that select describes, or nil.
+	Fields []byte
+
+	holes []hole
+}
+
+// hole is a value for the rule's message.
+type hole struct {
+	name  string
+	value expr.Value
+}
+
+// Hole returns what {name} in the rule's message stands for: an entry of select, or else a field
+// of the last step that has it.
+func (m *Match) Hole(name string) expr.Value {
+	for _, h := range m.holes {
+		if h.name == name {
+			return h.value
+		}
+	}
+	return expr.Value{}
+}
+
+// Matcher matches one rule, a key at a time. It is not safe for concurrent use.
+type Matcher struct {
+	plan
+	limits Limits
+
+	// The rest is scratch space, shared by all keys.
+	env     expr.Env
+	pass    pass
+	rebuild search
+	path    path
+	match   Match
+	record  []byte
+	spare   []*state
+}
+
+// New returns a matcher for a pattern rule. Keys stay valid across matchers of equal Shape.
+func New(p *rule.Program, limits Limits) *Matcher {
+	attempts := DefaultAttempts
+	if p.AfterMatch == rule.NoSkip {
+		attempts = DefaultNoSkipAttempts
+	}
+	m := &Matcher{plan: newPlan(p), limits: Limits{
+		Attempts: cmp.Or(limits.Attempts, attempts),
+		Readings: cmp.Or(limits.Readings, DefaultReadings),
+		Bytes:    cmp.Or(limits.Bytes, DefaultBytes),
+	}}
+	m.pass.plan, m.pass.maxAttempts = &m.plan, m.limits.Attempts
+	m.rebuild = search{mode: keepBest, queues: make([]queue, len(m.gates))}
+	return m
+}

@@ -1,0 +1,139 @@
+package pattern
+
+import (
+	"slices"
+
+	"weir/engine/expr"
+	"weir/engine/rule"
+)
+
+// Rough sizes in memory, for Key.Size.
+const (
+	stateSize   = 512
+	readingSize = 80
+	detailsSize = 80
+	valueSize   = 48
+	attemptSize = 128
+	linkSize    = 32
+)
+
+// place orders a key's readings: by time, then by arrival.
+type place struct {
+	time, arrival int64
+}
+
+func (p place) before(q place) bool {
+	return p.time < q.time || p.time == q.time && p.arrival < q.arrival
+}
+
+// reading is what a key keeps of a reading.
+type reading struct {
+	place
+	marks   marks
+	payload []byte
+	// details is nil if the rule needs no more than marks and payload.
+	details *details
+	// standsFor counts the like readings after this one that were dropped to stay within Limits.
+	standsFor int64
+	// links counts the trail links that the live search made for this reading.
+	links int32
+	// starts says that a match can begin here, and blocks that a not-step or an until held here.
+	starts, blocks bool
+	// stored says that the reading has a record, and current that the record is up to date.
+	stored, current bool
+}
+
+// details are the fields that are read after a reading has arrived.
+type details struct {
+	values []expr.Value // by slot
+	// params are those in force on arrival, so that a later tweak cannot undo what was matched.
+	params []float64
+	holes  []hole
+	size   int
+}
+
+func (r *reading) size() int {
+	n := readingSize + cap(r.payload) + int(r.links)*linkSize
+	if r.details != nil {
+		n += r.details.size
+	}
+	return n
+}
+
+func (r *reading) values() []expr.Value {
+	if r.details == nil {
+		return nil
+	}
+	return r.details.values
+}
+
+// mark judges a reading against every step, as far as that can be done without earlier readings.
+func (m *Matcher) mark(c *Context, topic string, values []expr.Value) marks {
+	env := &m.env
+	env.Values, env.Params, env.Lists = values, c.Params, c.Lists
+	var found marks
+	for i := range m.steps {
+		s := &m.steps[i]
+		if fromTopic(s.From, topic) && (s.Where == nil || s.Where.MayBeTrue(env)) {
+			found |= s.where.mark
+		}
+		if s.Until != nil && s.Until.MayBeTrue(env) {
+			found |= s.until.mark
+		}
+	}
+	return found
+}
+
+// fromTopic is true for input without topics, to which from is not applied.
+func fromTopic(filters []rule.Filter, topic string) bool {
+	for i := range filters {
+		if filters[i].Match(topic) {
+			return true
+		}
+	}
+	return len(filters) == 0 || topic == ""
+}
+
+// readsFields reports whether conditions or select read a reading after it has arrived.
+func (p *plan) readsFields() bool { return len(p.slots) > 0 }
+
+func (p *plan) newDetails(params []float64) *details {
+	d := &details{params: params}
+	if p.readsFields() {
+		d.values = make([]expr.Value, p.slots[len(p.slots)-1]+1)
+	}
+	return d
+}
+
+// copyDetails keeps the fields that conditions, select and the message will read, if there are any.
+func (p *plan) copyDetails(values []expr.Value, params []float64) *details {
+	if !p.readsFields() && len(p.holes) == 0 {
+		return nil
+	}
+	d := p.newDetails(params)
+	for _, slot := range p.slots {
+		d.values[slot] = clone(values[slot])
+	}
+	for _, part := range p.holes {
+		if v := values[part.Slot]; v.Kind != expr.None {
+			d.holes = append(d.holes, hole{part.Hole, clone(v)})
+		}
+	}
+	d.measure()
+	return d
+}
+
+func (d *details) measure() {
+	d.size = detailsSize
+	for _, v := range d.values {
+		d.size += valueSize + cap(v.Text)
+	}
+	for _, h := range d.holes {
+		d.size += valueSize + cap(h.value.Text)
+	}
+}
+
+func clone(v expr.Value) expr.Value {
+	v.Text = slices.Clone(v.Text)
+	return v
+}
