@@ -128,3 +128,11 @@ func (f Filter) Covers(g Filter) bool {
 }
 
 func takesRest(levels []string) bool { return len(levels) > 0 && levels[0] == "#" }
+
+// Feeds reports whether an input that takes topics could deliver a message that from matches.
+func Feeds(topics []string, from []Filter) bool {
+	return slices.ContainsFunc(topics, func(topic string) bool {
+		taken, err := ParseFilter(topic)
+		return len(from) == 0 || err != nil || slices.ContainsFunc(from, taken.Overlaps)
+	})
+}

@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"weir/engine/report"
+	"weir/engine/rule"
+	"weir/engine/strict"
+	"weir/engine/window"
+)
+
+// This file keeps the clock of a window or pattern rule's key, and defends it against a device's
+// bad timestamps. Replay trusts every timestamp.
+
+// takeInOrder gives a reading to a key of a window or pattern rule.
+func (e *Engine) takeInOrder(j *job, id uint32, r *Reading, s *rule.Settings) {
+	k := j.keys.At(id)
+	if !e.options.Replay && (k.has(hasExtra|doubtful) || k.clock == unheard || r.Time > k.clock+int64(time.Minute)) {
+		if e.screen(j, id, r, s) {
+			return
+		}
+	}
+	if !e.place(j, id, r, s) {
+		e.late(j, id, r, s)
+	} else if k.has(hasExtra) {
+		j.extras[id].run = lateRun{}
+		j.tidy(id)
+	}
+}
+
+// place puts a reading into its key's windows or sequence and moves the clock, unless it is late.
+func (e *Engine) place(j *job, id uint32, r *Reading, s *rule.Settings) bool {
+	k, p := j.keys.At(id), j.program
+	at, byGateway := r.Time-j.offset(id), r.Stamped
+	if at < k.clock && (r.Stamped || p.Time < 0) {
+		// The gateway's clock is behind the key's, which is no fault of the reading.
+		at, byGateway = k.clock+int64(p.OutOfOrder), r.Stamped && k.has(stamped)
+		if p.Time >= 0 {
+			at += e.quiet(k)
+		}
+	}
+	before := k.clock
+	var wait int64
+	if j.windows != nil {
+		arrival := window.Arrival{Env: &e.env, Time: at, Clock: before}
+		if !j.retiring {
+			arrival.Settings = s
+		}
+		if !j.windows.Join(&k.series, &arrival) && (!j.retiring || at < before) {
+			return false
+		}
+		k.clock = max(before, at-int64(p.OutOfOrder))
+		wait = e.advanceWindows(j, id, k.clock, k.clock)
+	} else {
+		var onTime bool
+		if wait, onTime = e.addToSequence(j, id, at, r, s); !onTime {
+			return false
+		}
+	}
+	k.set(stamped, byGateway)
+	e.hear(k, r)
+	if !e.options.Replay {
+		if j.retiring && wait == never {
+			wait = 0
+		}
+		e.schedule(j, id, min(wait, int64(e.options.Limits.Idle)))
+	}
+	return true
+}
+
+// span is the stretch of time that a rule looks at.
+func span(s *rule.Settings) int64 { return int64(max(s.Window, s.Within)) }
+
+// far is how far a timestamp must jump to be doubted.
+func far(p *rule.Program, s *rule.Settings) int64 {
+	return max(2*span(s), int64(time.Minute)) + int64(p.OutOfOrder)
+}
+
+// screen settles the fate of a reading that was held back, and reports whether r is held in its turn.
+// A reading far ahead of both its key's time and the gateway's would make all that follow it late.
+func (e *Engine) screen(j *job, id uint32, r *Reading, s *rule.Settings) (held bool) {
+	k, p := j.keys.At(id), j.program
+	margin := far(p, s)
+	if x := j.peek(id); x != nil && x.held != nil {
+		if r.Time >= x.held.Time-margin {
+			e.placeHeld(j, id, s)
+			e.consider(j, r, s)
+		} else {
+			e.setAside(j, j.name(id), j.release(x), report.FarAhead, "its time is far ahead, and the next reading did not confirm it")
+		}
+	}
+	if r.Stamped || p.Time < 0 {
+		return false
+	}
+	at := r.Time - j.offset(id)
+	if k.clock == unheard {
+		k.set(doubtful, true)
+		return false
+	}
+	jump := at > k.clock+int64(p.OutOfOrder)+e.quiet(k)+margin
+	if jump && r.Time > e.clocks.wall+margin {
+		j.hold(j.extra(id), r)
+		k.input, k.seen = r.Input, e.clocks.inputs[r.Input].running
+		e.schedule(j, id, holdFor(p, s))
+		return true
+	}
+	if at >= k.clock {
+		k.set(doubtful, jump)
+	}
+	return false
+}
+
+// holdFor is how long a held reading waits for the next. After that it is believed,
+// since by then its window would have fired.
+func holdFor(p *rule.Program, s *rule.Settings) int64 { return span(s) + int64(p.OutOfOrder) }
+
+func (j *job) hold(x *extra, r *Reading) {
+	held := *r
+	held.Topic, held.Payload, held.Values = string([]byte(r.Topic)), bytes.Clone(r.Payload), slices.Clone(r.Values)
+	for i := range held.Values {
+		held.Values[i].Text = bytes.Clone(held.Values[i].Text)
+	}
+	x.held = &held
+	j.bytes += int64(len(held.Payload))
+}
+
+// release takes away the reading that x holds, if any.
+func (j *job) release(x *extra) *Reading {
+	held := x.held
+	if x.held = nil; held != nil {
+		j.bytes -= int64(len(held.Payload))
+	}
+	return held
+}
+
+func (e *Engine) placeHeld(j *job, id uint32, s *rule.Settings) {
+	r := j.release(j.extras[id])
+	// An edit of the rule's message may have added fields since.
+	for len(r.Values) < len(j.program.Fields) {
+		r.Values = append(r.Values, noValue())
+	}
+	e.consider(j, r, s)
+	if !e.place(j, id, r, s) {
+		e.setAside(j, j.name(id), r, report.Late, "")
+	}
+}
+
+// consider makes r the reading that expressions see.
+func (e *Engine) consider(j *job, r *Reading, s *rule.Settings) {
+	e.env.Values, e.env.Params = r.Values, s.Params
+	e.measure(j)
+}
+
+// A lateRun is a key's late readings in a row, each later than the one before.
+type lateRun struct {
+	count                  int64
+	first, arrived, latest int64
+}
+
+func (run *lateRun) add(r *Reading) {
+	if run.count == 0 || r.Time < run.latest {
+		*run = lateRun{first: r.Time, arrived: r.Arrival}
+	}
+	run.count++
+	run.latest = r.Time
+}
+
+// paced reports whether the run advances as fast as it arrives, as a live device does and an upload does not.
+func (run *lateRun) paced(now, span int64) bool {
+	advanced, passed := run.latest-run.first, now-run.arrived
+	slack := passed/4 + min(passed/4, int64(time.Second))
+	return passed >= min(span/2, int64(10*time.Second)) && advanced > passed-slack && advanced < passed+slack
+}
+
+// late sets a reading aside, unless it shows that the key's clock is what is wrong.
+func (e *Engine) late(j *job, id uint32, r *Reading, s *rule.Settings) {
+	const enough = 3 // late readings in a row
+	k, p := j.keys.At(id), j.program
+	newest := k.clock + j.offset(id) + int64(p.OutOfOrder)
+	if !e.options.Replay && !j.retiring {
+		run := &j.extra(id).run
+		run.add(r)
+		wild := k.has(doubtful) && newest > max(e.clocks.wall, r.Time)+far(p, s)
+		stray := k.has(doubtful) && run.latest-run.first >= span(s)
+		if wild || run.count >= enough && (stray || run.paced(r.Arrival, span(s))) {
+			e.restart(j, id)
+			e.consider(j, r, s)
+			e.place(j, id, r, s)
+			return
+		}
+	}
+	detail := "it came after its key had gone quiet and moved on"
+	if behind := time.Duration(newest - r.Time).Round(time.Millisecond); behind > p.OutOfOrder {
+		detail = "it is " + strict.FormatDuration(behind) + " behind its key's newest reading"
+	}
+	e.setAside(j, j.name(id), r, report.Late, detail)
+}
+
+// restart closes what a key has open and forgets its clock. Its alarm stays.
+func (e *Engine) restart(j *job, id uint32) {
+	e.flush(j, id)
+	k, x := j.keys.At(id), j.extra(id)
+	if j.windows != nil {
+		j.windows.Drop(&k.series)
+	} else {
+		j.renewMatches(id)
+		e.unstore(j, id)
+	}
+	k.clock, x.offset, x.run = unheard, 0, lateRun{}
+	k.set(doubtful, false)
+	j.tidy(id)
+}
