@@ -108,9 +108,6 @@ func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
 	for _, r := range m.path.runs {
 		env.Steps[r.step] = s.log.at(r.last()).values()
 	}
-	if n := len(m.path.positions); m.path.first() != m.path.last() {
-		env.Prev = s.log.at(m.path.positions[n-2]).values()
-	}
 	out := append(m.match.Fields[:0], '{')
 	m.match.holes = m.match.holes[:0]
 	for _, selection := range m.program.Select {

@@ -201,7 +201,7 @@ func (m *Matcher) build(s *state, c *Context) {
 	}
 	s.unbuilt, s.unsettled = false, true
 	s.live.reset()
-	s.live.budget, s.live.floor, s.matched, s.log.bytes = budget{}, s.nextStart, starts{}, 0
+	s.live.floor, s.matched, s.log.bytes = s.nextStart, starts{}, 0
 	for position := s.log.head; position < s.log.end(); position++ {
 		r := s.log.at(position)
 		m.observe(s, c, r, position, r.time-s.log.at(max(position-1, s.log.head)).time)
@@ -237,7 +237,7 @@ func (m *Matcher) close(k *Key) {
 	}
 	k.state = nil
 	if len(m.spare) < maxSpare && s.live.budget.debt == 0 && s.log.unmarked == nil {
-		s.alerting = budget{}
+		s.alerting, s.live.exploded = budget{}, 0
 		m.spare = append(m.spare, s)
 	}
 }

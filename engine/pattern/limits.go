@@ -36,31 +36,41 @@ func (m *Matcher) thin(s *state, c *Context) {
 	}
 }
 
-// dropRepeats removes from the middle half of the log every kind of reading that is common there,
-// but for the first, which then stands for the rest so that a match keeps its count. A reading
-// that blocked an attempt stays, or a void match would come back.
+// dropRepeats shortens each stretch of common readings in the middle half of the log. The first
+// of each kind stays and stands for the rest, so that a match keeps its count. So does the last
+// of the stretch, for the sake of what follows it.
 func (m *Matcher) dropRepeats(s *state) {
-	const commonShare = 16
 	old := s.log.all()
 	from, to := len(old)/4, len(old)-len(old)/4
-	counts := map[marks]int{}
-	for i := from; i < to; i++ {
-		counts[old[i].marks]++
-	}
+	common := m.commonAmong(old[from:to])
 	kept, firsts := old[:from], map[marks]int{}
 	for i := from; i < len(old); i++ {
 		r := &old[i]
-		if i < to && !r.blocks && r.marks&m.takers != 0 && counts[r.marks] > (to-from)/commonShare {
-			if first, ok := firsts[r.marks]; ok {
-				kept[first].standsFor += 1 + r.standsFor
-				kept[first].current = false
-				s.forget(r)
-				continue
-			}
+		if first, ok := firsts[r.marks]; i+1 >= to || !common(r) || !common(&old[i+1]) {
+			clear(firsts)
+		} else if !ok {
 			firsts[r.marks] = len(kept)
+		} else {
+			kept[first].standsFor += 1 + r.standsFor
+			kept[first].current = false
+			s.forget(r)
+			continue
 		}
 		kept = append(kept, *r)
 	}
 	clear(old[len(kept):])
 	s.log, s.savedTo, s.unbuilt = readingLog{items: kept}, 0, true
+}
+
+// commonAmong returns a test for readings that are like many of the given ones. One that blocked
+// an attempt never passes, or a void match would come back.
+func (m *Matcher) commonAmong(readings []reading) func(*reading) bool {
+	const share = 16
+	counts := map[marks]int{}
+	for i := range readings {
+		counts[readings[i].marks]++
+	}
+	return func(r *reading) bool {
+		return !r.blocks && r.marks&m.takers != 0 && counts[r.marks] > len(readings)/share
+	}
 }

@@ -58,7 +58,7 @@ func (p *pass) feed(s *search, lists expr.Lists, r *reading, position, elapsed, 
 	for i := range p.moves {
 		s.add(p.moves[i].gate, &p.moves[i].attempt)
 	}
-	p.limit(elapsed)
+	p.limit(elapsed, start)
 }
 
 // empty readies a scratch slice for reuse, holding on to nothing.
@@ -67,12 +67,16 @@ func empty[T any](s []T) []T {
 	return shrink(s)[:0]
 }
 
-func (p *pass) limit(elapsed int64) {
+func (p *pass) limit(elapsed, start int64) {
 	s := p.search
 	p.work = s.budget.recent
-	p.shed = s.budget.earn(elapsed) && s.shed()
+	sinking := s.budget.earn(elapsed) || s.floor < s.exploded && p.work > workPerReading
+	p.shed = sinking && s.shed()
 	for s.size > p.maxAttempts && s.shed() {
 		p.shed = true
+		if s.mode == keepAll {
+			s.exploded = start + 1
+		}
 	}
 	for i := range s.queues {
 		if q := &s.queues[i]; cap(q.attempts) > 8 {

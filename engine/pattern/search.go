@@ -53,6 +53,9 @@ type search struct {
 	// and are removed when next seen.
 	floor  int64
 	budget budget
+	// exploded is the start at which the cap on attempts was last met, plus one. Until that start
+	// is settled the search gets the least work, or it would only climb back to the cap.
+	exploded int64
 }
 
 func (s *search) reset() {
