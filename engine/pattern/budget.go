@@ -26,14 +26,11 @@ func (b *budget) spend(work int64) {
 	b.recent += work
 }
 
-// earn credits a reading that came the given nanoseconds after the one before. It reports
-// whether the reserve is gone and the debt still growing.
-func (b *budget) earn(elapsed int64) (sinking bool) {
-	earned := workPerReading + elapsed/nanosPerWork
-	b.debt = max(b.debt-earned, 0)
-	sinking = b.overdrawn() && b.recent > earned
-	b.recent = 0
-	return sinking
+// earn credits a reading that came the given nanoseconds after the one before.
+func (b *budget) earn(elapsed int64) (earned int64) {
+	earned = workPerReading + elapsed/nanosPerWork
+	b.debt, b.recent = max(b.debt-earned, 0), 0
+	return earned
 }
 
 func (b *budget) overdrawn() bool { return b.debt > workReserve }

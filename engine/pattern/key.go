@@ -63,10 +63,10 @@ func (s *state) empty() bool { return len(s.waiting.heap) == 0 && s.log.len() ==
 
 // Size estimates the bytes that the key holds.
 func (k *Key) Size() int {
-	s := k.state
-	if s == nil {
+	if k.Empty() {
 		return 0
 	}
+	s := k.state
 	return stateSize + s.waiting.bytes + s.log.bytes + s.live.size*attemptSize
 }
 

@@ -67,16 +67,23 @@ func empty[T any](s []T) []T {
 	return shrink(s)[:0]
 }
 
+// limit sheds attempts down to the cap and, once the reserve of work is gone, down to as many
+// as the next reading can pay for.
 func (p *pass) limit(elapsed, start int64) {
 	s := p.search
 	p.work = s.budget.recent
-	sinking := s.budget.earn(elapsed) || s.floor < s.exploded && p.work > workPerReading
-	p.shed = sinking && s.shed()
-	for s.size > p.maxAttempts && s.shed() {
+	if s.mode == keepAll && s.size > p.maxAttempts {
+		s.exploded = start + 1
+	}
+	room, exploded := int64(p.maxAttempts), s.floor < s.exploded
+	if exploded {
+		elapsed = 0
+	}
+	if earned := s.budget.earn(elapsed); p.work > earned && (exploded || s.budget.overdrawn()) {
+		room = min(room, int64(s.size)*earned/p.work)
+	}
+	for int64(s.size) > room && s.shed() {
 		p.shed = true
-		if s.mode == keepAll {
-			s.exploded = start + 1
-		}
 	}
 	for i := range s.queues {
 		if q := &s.queues[i]; cap(q.attempts) > 8 {
