@@ -62,7 +62,7 @@ func (e *Engine) Add(program int, r *Reading) {
 
 // take gives a reading to its key. The reading is in e.env.
 func (e *Engine) take(j *job, id uint32, r *Reading, s *rule.Settings) {
-	if j.hasNotes {
+	if j.hasNotes && j.matcher == nil { // a match brings the notes of its own readings
 		e.note(j, id, r)
 	}
 	switch j.program.Kind {

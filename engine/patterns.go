@@ -90,7 +90,8 @@ func (e *Engine) matched(m *pattern.Match) {
 	}
 	alert := e.draft(j, id, alarm.Firing, sample)
 	alert.Fields, alert.Events = m.Fields, m.Events
-	e.send(j, id, e.matching.settings)
+	alert.Word(e.matching.settings, m.Notes)
+	e.sink.Alert(alert)
 }
 
 func (e *Engine) overflowed(detail string) {

@@ -32,6 +32,7 @@ type sent struct {
 	Start, End                                         time.Time
 	Value, Above                                       float64
 	Count, Revision                                    int
+	raw                                                []byte
 }
 
 // brief is "status start-end value×count", with times counted from t0.
@@ -214,9 +215,9 @@ func (r *rig) act(action engine.Action) {
 type outputs rig
 
 func (o *outputs) Alert(a *alarm.Alert) {
-	var parsed sent
-	if err := json.Unmarshal(a.AppendJSON(nil), &parsed); err != nil {
-		o.t.Fatalf("%v in %s", err, a.AppendJSON(nil))
+	parsed := sent{raw: a.AppendJSON(nil)}
+	if err := json.Unmarshal(parsed.raw, &parsed); err != nil {
+		o.t.Fatalf("%v in %s", err, parsed.raw)
 	}
 	o.alerts = append(o.alerts, parsed)
 }

@@ -1,8 +1,6 @@
 package pattern
 
 import (
-	"slices"
-
 	"weir/engine/expr"
 	"weir/engine/rule"
 )
@@ -50,7 +48,6 @@ func (v view) exceeded(out []byte) bool { return v.itemBytes == 0 && len(out) > 
 func (m *Matcher) emit(s *state, c *Context) {
 	match, log := &m.match, &s.log
 	match.Start, match.End, match.Count = log.at(m.path.first()).time, log.at(m.path.last()).time, m.path.count
-	match.holes = match.holes[:0]
 	for v := (view{ends: shownPayloads}); !m.writeEvents(log, v); {
 		v = v.narrower(len(m.path.runs))
 	}
@@ -63,12 +60,19 @@ func (m *Matcher) emit(s *state, c *Context) {
 			v = v.narrower(len(m.program.Select))
 		}
 	}
-	for _, r := range slices.Backward(m.path.runs) {
+	m.writeNotes(log)
+	c.Emit(match)
+}
+
+func (m *Matcher) writeNotes(log *readingLog) {
+	clear(m.match.Notes)
+	for _, r := range m.path.runs {
 		if d := log.at(r.last()).details; d != nil {
-			match.holes = append(match.holes, d.holes...)
+			for _, n := range d.notes {
+				m.match.Notes[n.hole] = n.text
+			}
 		}
 	}
-	c.Emit(match)
 }
 
 // writeEvents reports whether the result is short enough.
@@ -109,22 +113,17 @@ func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
 		env.Steps[r.step] = s.log.at(r.last()).values()
 	}
 	out := append(m.match.Fields[:0], '{')
-	m.match.holes = m.match.holes[:0]
 	for _, selection := range m.program.Select {
 		out = append(expr.AppendJSONString(out, selection.Name), ':')
-		var value expr.Value
-		if from := len(out); selection.All {
+		if selection.All {
 			out = m.appendAll(out, s, selection, &env, v)
-			value = expr.Value{Kind: expr.Raw, Text: out[from:]}
 		} else {
 			env.Values = s.log.at(m.path.last()).values()
-			value = clone(selection.Expr.Eval(&env))
-			out = v.appendValue(out, value)
+			out = v.appendValue(out, selection.Expr.Eval(&env))
 		}
 		if out = append(out, ','); v.exceeded(out) {
 			return false
 		}
-		m.match.holes = append(m.match.holes, hole{selection.Name, value})
 	}
 	m.match.Fields = closeList(out, '}')
 	return true

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"weir/engine/expr"
 	"weir/engine/pattern"
 	"weir/engine/wire"
 )
@@ -142,20 +141,6 @@ func TestLargePayloadsMakeAnAlertUnderOneMegabyte(t *testing.T) {
 		if !strings.HasPrefix(shown[0], "0\x01") || !strings.HasPrefix(shown[len(shown)-1], fmt.Sprint(n-1)) {
 			t.Error("the first and last payload are not shown")
 		}
-	}
-}
-
-func TestMessageHoles(t *testing.T) {
-	r := quickRig(t, `message: "{v} {first}", select: {first: A.n}, `+loginPattern)
-	var got []expr.Value
-	r.context.Emit = func(m *pattern.Match) { got = append(got, m.Hole("v"), m.Hole("first"), m.Hole("other")) }
-	for _, e := range flood(2, time.Second) {
-		r.send(e)
-		r.restart()
-	}
-	r.finish()
-	if len(got) != 3 || got[0].Num != 2 || got[1].Num != 1 || got[2].Kind != expr.None {
-		t.Errorf("got %v", got)
 	}
 }
 

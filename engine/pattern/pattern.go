@@ -52,25 +52,8 @@ type Match struct {
 	Events []byte
 	// Fields is the JSON object that select describes, or nil.
 	Fields []byte
-
-	holes []hole
-}
-
-// hole is a value for the rule's message.
-type hole struct {
-	name  string
-	value expr.Value
-}
-
-// Hole returns what {name} in the rule's message stands for: an entry of select, or else a field
-// of the last step that has it.
-func (m *Match) Hole(name string) expr.Value {
-	for _, h := range m.holes {
-		if h.name == name {
-			return h.value
-		}
-	}
-	return expr.Value{}
+	// Notes has the text of each payload field in the rule's message, from the latest step that has it.
+	Notes map[string]string
 }
 
 // Matcher matches one rule, a key at a time. It is not safe for concurrent use.
@@ -99,6 +82,7 @@ func New(p *rule.Program, limits Limits) *Matcher {
 		Readings: cmp.Or(limits.Readings, DefaultReadings),
 		Bytes:    cmp.Or(limits.Bytes, DefaultBytes),
 	}}
+	m.match.Notes = map[string]string{}
 	m.pass.plan, m.pass.maxAttempts = &m.plan, m.limits.Attempts
 	m.rebuild = search{mode: keepBest, queues: make([]queue, len(m.gates))}
 	return m

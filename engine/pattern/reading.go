@@ -48,9 +48,17 @@ type details struct {
 	values []expr.Value // by slot
 	// params are those in force on arrival, so that a later tweak cannot undo what was matched.
 	params []float64
-	holes  []hole
+	notes  []note
 	size   int
 }
+
+// note is a field for the rule's message. It goes by name, as editing the message moves its slot.
+type note struct {
+	hole, text string
+}
+
+// longestNote is the most bytes of one field that a message shows.
+const longestNote = 256
 
 func (r *reading) size() int {
 	n := readingSize + cap(r.payload) + int(r.links)*linkSize
@@ -112,11 +120,13 @@ func (p *plan) copyDetails(values []expr.Value, params []float64) *details {
 	}
 	d := p.newDetails(params)
 	for _, slot := range p.slots {
-		d.values[slot] = clone(values[slot])
+		d.values[slot] = values[slot]
+		d.values[slot].Text = slices.Clone(values[slot].Text)
 	}
 	for _, part := range p.holes {
 		if v := values[part.Slot]; v.Kind != expr.None {
-			d.holes = append(d.holes, hole{part.Hole, clone(v)})
+			text := v.AppendText(nil)
+			d.notes = append(d.notes, note{part.Hole, string(text[:min(len(text), longestNote)])})
 		}
 	}
 	d.measure()
@@ -128,12 +138,7 @@ func (d *details) measure() {
 	for _, v := range d.values {
 		d.size += valueSize + cap(v.Text)
 	}
-	for _, h := range d.holes {
-		d.size += valueSize + cap(h.value.Text)
+	for _, n := range d.notes {
+		d.size += valueSize + len(n.text)
 	}
-}
-
-func clone(v expr.Value) expr.Value {
-	v.Text = slices.Clone(v.Text)
-	return v
 }

@@ -81,9 +81,9 @@ func (p *plan) appendReading(dst []byte, r *reading) []byte {
 	for _, param := range d.params {
 		dst = wire.AppendFloat(dst, param)
 	}
-	dst = wire.AppendUint(dst, uint64(len(d.holes)))
-	for _, h := range d.holes {
-		dst = h.value.AppendRecord(wire.AppendBytes(dst, h.name))
+	dst = wire.AppendUint(dst, uint64(len(d.notes)))
+	for _, n := range d.notes {
+		dst = wire.AppendBytes(wire.AppendBytes(dst, n.hole), n.text)
 	}
 	return dst
 }
@@ -145,7 +145,7 @@ func (p *plan) readDetails(from *wire.Reader) *details {
 		from.Fail()
 	}
 	for range from.Count() {
-		d.holes = append(d.holes, hole{from.Text(), expr.ReadValue(from)})
+		d.notes = append(d.notes, note{from.Text(), from.Text()})
 	}
 	d.measure()
 	return d
