@@ -1,0 +1,163 @@
+package inbox
+
+import (
+	"bufio"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// A stream denser than busyMessages in busySlot is read after a nap, in batches:
+	// waking up for each message would cost several times more than processing it.
+	busyMessages = 50
+	busySlot     = 10 * time.Millisecond
+	nap          = time.Millisecond
+	// A sender with fewer messages than this in flight may be waiting for us, so it gets no nap.
+	wideWindow = 128
+	// farewell bounds the wait for the last acknowledgements to be written.
+	farewell = time.Second
+)
+
+// LinkOptions fits a link to its side of the protocol.
+type LinkOptions struct {
+	// Buffer is the size of one read, in bytes.
+	Buffer int
+	// Screen sees each PUBLISH before it is queued, and may give it an Excuse. An error ends the connection.
+	Screen func(*Publish) error
+	// Pulse hands the library a PINGRESP now and then while messages arrive. It does not see those,
+	// and would give up on a slow link when the real reply is stuck behind a backlog.
+	Pulse bool
+}
+
+// Link is a connection with its PUBLISH and PUBREL packets taken out.
+// The library reads the rest from it, and it is those reads that drive the link.
+type Link struct {
+	net.Conn
+	inbox   *Inbox
+	options LinkOptions
+	serial  uint64 // orders the links of one sender
+	acks    acks
+	closed  chan struct{}
+	closing sync.Once
+	writer  sync.WaitGroup
+
+	unacked  atomic.Int64
+	released atomic.Pointer[time.Time]
+	relaxed  atomic.Bool
+
+	// Set by Admit, before the first message.
+	admitted bool
+	sender   senderID
+	v5       bool
+	silence  time.Duration
+
+	// These belong to the goroutine that reads.
+	stream    *bufio.Reader
+	publish   Publish
+	passing   int    // bytes left of the packet that the library is reading
+	pulse     []byte // what is left of a made-up packet
+	pulsedAt  time.Time
+	readAt    time.Time
+	readFull  bool
+	slotStart time.Time
+	slotCount int
+
+	pace pace // belongs to the loop
+}
+
+// Open wraps conn. The caller must Close the link.
+func (in *Inbox) Open(conn net.Conn, options LinkOptions) *Link {
+	in.mu.Lock()
+	in.links++
+	l := &Link{Conn: conn, inbox: in, options: options, serial: in.links, closed: make(chan struct{})}
+	in.mu.Unlock()
+	now := time.Now()
+	l.released.Store(&now)
+	l.stream = bufio.NewReaderSize(readerFunc(l.fill), options.Buffer)
+	l.acks.ready = make(chan struct{}, 1)
+	l.writer.Go(func() { l.acks.write(conn, l.closed) })
+	return l
+}
+
+// Admit lets messages in; until then a PUBLISH ends the connection. It must not run during a Read.
+// Redeliveries are recognised across the links of one sender, unless that is empty.
+// If silence is not zero, a peer that sends nothing for so long is dropped.
+func (l *Link) Admit(sender string, v5 bool, silence time.Duration) {
+	l.admitted, l.sender, l.v5, l.silence = true, idOf(sender), v5, silence
+}
+
+// Close sends the acknowledgements that are released, then closes the connection.
+func (l *Link) Close() error {
+	l.closing.Do(func() {
+		close(l.closed)
+		giveUp := time.AfterFunc(farewell, func() { _ = l.Conn.Close() })
+		defer giveUp.Stop()
+		l.writer.Wait()
+	})
+	return l.Conn.Close()
+}
+
+func (l *Link) isClosed() bool {
+	select {
+	case <-l.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Settled reports whether the sender has shown that it holds no backlog: its messages came at leisure,
+// or all were acknowledged at least quiet ago.
+func (l *Link) Settled(quiet time.Duration) bool {
+	return l.relaxed.Load() || l.unacked.Load() == 0 && time.Since(*l.released.Load()) >= quiet
+}
+
+func (l *Link) release(now time.Time) {
+	if l.pace.leisurely() {
+		l.relaxed.Store(true)
+	}
+	l.released.Store(&now)
+	l.unacked.Add(-int64(l.pace.count))
+	l.pace.released(now)
+	l.acks.release()
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// fill is the one place that reads the network. It first hands over what the last read brought.
+func (l *Link) fill(buffer []byte) (int, error) {
+	l.inbox.announce()
+	if emptied := l.inbox.room(); emptied != nil {
+		select {
+		case <-emptied:
+		case <-l.closed:
+			return 0, net.ErrClosed
+		case <-l.inbox.stopping:
+			<-l.closed // an error now would cut the connection before its last acknowledgements
+			return 0, net.ErrClosed
+		}
+	} else if l.worthANap() {
+		time.Sleep(nap)
+	}
+	if l.silence > 0 {
+		if err := l.SetReadDeadline(time.Now().Add(l.silence)); err != nil {
+			return 0, err
+		}
+	}
+	n, err := l.Conn.Read(buffer)
+	l.readAt, l.readFull = time.Now(), n == len(buffer)
+	if l.readAt.Sub(l.slotStart) > busySlot {
+		l.slotStart, l.slotCount = l.readAt, l.slotCount/2
+	}
+	return n, err
+}
+
+func (l *Link) worthANap() bool {
+	// TLS and WebSockets return one record a read, so a short read does not show that nothing waits.
+	_, plain := l.Conn.(*net.TCPConn)
+	return plain && !l.readFull && l.slotCount >= busyMessages && (l.publish.QoS == 0 || l.unacked.Load() >= wideWindow)
+}

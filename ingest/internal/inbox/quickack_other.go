@@ -1,0 +1,8 @@
+//go:build !linux
+
+package inbox
+
+import "net"
+
+// promptAcker does nothing: only Linux lets a socket hasten its TCP acknowledgements.
+func promptAcker(net.Conn) func() { return func() {} }
