@@ -16,7 +16,7 @@ type Backoff struct {
 // Next returns the next pause. It is jittered, so that a fleet does not come back in step.
 func (b *Backoff) Next() time.Duration {
 	b.last = min(max(2*b.last, cmp.Or(b.Min, 100*time.Millisecond)), cmp.Or(b.Max, 5*time.Second))
-	return b.last - rand.N(b.last/4+1) //nolint:gosec // jitter is no secret
+	return b.last - rand.N(b.last/4+1) // jitter is no secret
 }
 
 // Wait sleeps for the next pause, and reports false if ctx ended first.

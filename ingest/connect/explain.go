@@ -18,8 +18,22 @@ import (
 	"weir/engine/report"
 )
 
+// TopicError is a failure that concerns one Kafka topic, which Explain then names.
+type TopicError struct {
+	Topic string
+	Err   error
+}
+
+func (e *TopicError) Error() string { return "topic " + e.Topic + ": " + e.Err.Error() }
+
+func (e *TopicError) Unwrap() error { return e.Err }
+
 // Explain puts a failure to connect into words, with what to do about it. The remedy may be empty.
 func Explain(err error) (cause, remedy string) {
+	if topic, ok := errors.AsType[*TopicError](err); ok {
+		cause, remedy = Explain(topic.Err)
+		return topic.Topic + ": " + cause, remedy
+	}
 	for _, explain := range []func(error) (string, string){explainTLS, explainRefusal, explainNetwork} {
 		if cause, remedy := explain(err); cause != "" {
 			return cause, remedy

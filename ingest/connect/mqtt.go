@@ -19,7 +19,7 @@ import (
 
 const (
 	dialTimeout      = 10 * time.Second
-	defaultKeepAlive = 20 * time.Second
+	defaultKeepAlive = 10 * time.Second
 	farewellMillis   = 500 // how long Close waits for DISCONNECT to be written
 	mqtt311          = 4
 	// A client that subscribes to nothing gets only short replies, and an input takes its messages off the wire itself.
@@ -35,7 +35,7 @@ type MQTT struct {
 	Username     string `yaml:"username"`
 	Password     Secret `yaml:"password"`
 	PasswordFile string `yaml:"password_file"`
-	// KeepAlive is how often an idle link is probed; zero means 20 s.
+	// KeepAlive is how often an idle link is probed; zero means 10 s.
 	KeepAlive time.Duration `yaml:"keep_alive"`
 	// TLS makes the connection secure, whatever the URL's scheme.
 	TLS *TLS `yaml:"tls"`
@@ -118,7 +118,7 @@ type MQTTClient struct {
 	SessionPresent bool
 
 	conn net.Conn
-	life context.Context //nolint:containedctx // the connection's own lifetime, with the cause of its end
+	life context.Context // the connection's own lifetime, with the cause of its end
 	end  context.CancelCauseFunc
 }
 
@@ -146,7 +146,7 @@ func (m MQTT) Dial(ctx context.Context, s Session) (*MQTTClient, error) {
 		SetClientID(cmp.Or(m.ClientID, s.ClientID)).SetCleanSession(!s.Persistent).
 		SetUsername(m.Username).SetPassword(string(password)).
 		SetProtocolVersion(mqtt311).SetAutoReconnect(false).SetMaxIncomingPacketSize(maxControlPacket).
-		SetConnectTimeout(dialTimeout).SetKeepAlive(keepAlive).SetPingTimeout(keepAlive / 2).
+		SetConnectTimeout(dialTimeout).SetKeepAlive(keepAlive).SetPingTimeout(keepAlive).
 		SetLogger(slog.New(slog.DiscardHandler)).
 		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return conn, nil }).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { c.end(err) })

@@ -35,7 +35,7 @@ func (t TLS) Validate() error {
 // Client reads the files and returns the settings for dialling. A nil block gives nil.
 func (t *TLS) Client() (*tls.Config, error) {
 	if t == nil {
-		return nil, nil //nolint:nilnil // no block, no TLS
+		return nil, nil // no block, no TLS
 	}
 	certificates, authorities, err := t.load()
 	if err != nil {
@@ -46,14 +46,14 @@ func (t *TLS) Client() (*tls.Config, error) {
 		Certificates:       certificates,
 		RootCAs:            authorities,
 		ServerName:         t.ServerName,
-		InsecureSkipVerify: t.InsecureSkipVerify, //nolint:gosec // only when asked for by name
+		InsecureSkipVerify: t.InsecureSkipVerify, // only when asked for by name
 	}, nil
 }
 
 // Server reads the files and returns the settings for listening. A nil block gives nil.
 func (t *TLS) Server() (*tls.Config, error) {
 	if t == nil {
-		return nil, nil //nolint:nilnil // no block, no TLS
+		return nil, nil // no block, no TLS
 	}
 	if t.Cert == "" {
 		return nil, errors.New("tls: a server needs cert and key")

@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"weir/ingest/connect"
 )
@@ -45,4 +47,11 @@ func (c Config) Validate() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// InputName is the name that the input will have.
+func (c Config) InputName() string { return cmp.Or(c.Name, kind+":"+c.Address()) }
+
+func (c Config) takes(partition int32) bool {
+	return len(c.Partitions) == 0 || slices.Contains(c.Partitions, int(partition))
 }

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -25,8 +26,20 @@ func (c Config) Validate() error {
 	if len(c.Topics) == 0 {
 		errs = append(errs, errors.New(`topics is missing; write it like ["sensors/#"]`))
 	}
+	_, err := parseFilters(c.Topics)
+	errs = append(errs, err)
 	if c.QoS != nil && *c.QoS != 0 && *c.QoS != 1 {
 		errs = append(errs, fmt.Errorf("qos is %d; write 0 or 1 (at 1, weir already counts each message exactly once)", *c.QoS))
 	}
 	return errors.Join(errs...)
+}
+
+// InputName is the name that the input will have.
+func (c Config) InputName() string { return cmp.Or(c.Name, kind+":"+c.Address()) }
+
+func (c Config) qos() byte {
+	if c.QoS == nil {
+		return 1
+	}
+	return byte(*c.QoS)
 }

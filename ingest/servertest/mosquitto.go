@@ -57,7 +57,7 @@ func MosquittoTLS(ca *CA) string {
 // Start runs a stopped broker again, on the same port.
 func (m *Mosquitto) Start() {
 	m.t.Helper()
-	m.process = exec.Command(m.program, "-c", m.config) //nolint:noctx // Kill ends it, after the test's own clean-ups
+	m.process = exec.Command(m.program, "-c", m.config) // Kill ends it, after the test's own clean-ups
 	m.process.Stderr = os.Stderr
 	Must(m.t, m.process.Start())
 	Eventually(m.t, "Mosquitto to listen", func() bool {

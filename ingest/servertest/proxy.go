@@ -22,7 +22,7 @@ type Proxy struct {
 	workers  sync.WaitGroup
 
 	mu      sync.Mutex
-	links   context.Context //nolint:containedctx // ends the connections made since the last break
+	links   context.Context // ends the connections made since the last break
 	endLink context.CancelFunc
 }
 
@@ -89,7 +89,7 @@ func (p *Proxy) closeLinks() {
 }
 
 func (p *Proxy) serve(client net.Conn) {
-	defer client.Close() //nolint:errcheck // nothing to do about it
+	defer client.Close()
 	p.mu.Lock()
 	links := p.links
 	p.mu.Unlock()
@@ -100,7 +100,7 @@ func (p *Proxy) serve(client net.Conn) {
 	if err != nil {
 		return
 	}
-	defer server.Close() //nolint:errcheck // nothing to do about it
+	defer server.Close()
 	link, end := context.WithCancel(links)
 	defer end()
 	p.workers.Go(func() { defer end(); p.pass(link, server, client, &p.dropUp) })

@@ -161,6 +161,9 @@ func (in *Inbox) swap() {
 	}
 }
 
+// Discard drops all that is queued, unacknowledged.
+func (in *Inbox) Discard() { in.swap() }
+
 // Drain passes on all that is queued. Whatever arrives meanwhile wakes the loop again.
 func (in *Inbox) Drain(sink ingest.Sink) (more bool) {
 	in.swap()

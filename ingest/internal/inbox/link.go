@@ -88,14 +88,19 @@ func (l *Link) Admit(sender string, v5 bool, silence time.Duration) {
 	l.admitted, l.sender, l.v5, l.silence = true, idOf(sender), v5, silence
 }
 
-// Close sends the acknowledgements that are released, then closes the connection.
-func (l *Link) Close() error {
+// Finish writes the acknowledgements that are released. None is sent after it.
+func (l *Link) Finish() {
 	l.closing.Do(func() {
 		close(l.closed)
 		giveUp := time.AfterFunc(farewell, func() { _ = l.Conn.Close() })
 		defer giveUp.Stop()
 		l.writer.Wait()
 	})
+}
+
+// Close finishes, then closes the connection.
+func (l *Link) Close() error {
+	l.Finish()
 	return l.Conn.Close()
 }
 

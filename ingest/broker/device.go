@@ -1,0 +1,113 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	mochi "github.com/mochi-mqtt/server/v2"
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"weir/ingest/internal/inbox"
+)
+
+const (
+	readBuffer   = 4 << 10
+	loginTimeout = 20 * time.Second
+	writeTimeout = 30 * time.Second
+	mqtt5        = 5
+)
+
+var errBadTopic = errors.New("a PUBLISH needs a topic without wildcards")
+
+// device is one client's connection, as mochi sees it.
+type device struct {
+	*inbox.Link
+	input   *Input
+	outflow outflow
+
+	// These belong to the goroutine that reads.
+	client *mochi.Client // nil before the login
+	sender string        // whose redeliveries its messages may be; empty if nobody's
+	relay  *mochi.Client // publishes in its name without being acknowledged; made when first needed
+}
+
+// serve returns when the client has gone or ctx has ended.
+func (in *Input) serve(ctx context.Context, conn net.Conn) {
+	d := &device{input: in}
+	d.Link = in.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: d.screen})
+	defer d.Close()
+	defer context.AfterFunc(ctx, func() { _ = d.Close() })()
+	if conn.SetDeadline(time.Now().Add(loginTimeout)) != nil {
+		return
+	}
+	if secure, ok := conn.(*tls.Conn); ok {
+		if err := secure.HandshakeContext(ctx); err != nil {
+			in.trouble("tls_refused", fmt.Sprintf("the TLS handshake with %s failed: %v", conn.RemoteAddr(), err),
+				"check that the device uses TLS, trusts the broker's certificate and has one of its own if tls.ca is set")
+			return
+		}
+	}
+	// Any other error is just how this client left.
+	if err := in.server.EstablishConnection(name, d); errors.Is(err, errBadTopic) {
+		in.trouble("bad_publish", fmt.Sprintf("client %.64q was disconnected: %v", d.client.ID, err), "correct the device's topic")
+	}
+}
+
+// admit follows a good login.
+func (d *device) admit(client *mochi.Client) {
+	d.client = client
+	if client.Properties.Props.AssignedClientID == "" {
+		d.sender = client.ID
+	}
+	_ = d.Link.SetDeadline(time.Time{}) // fails only on a closed connection, which the next read reports
+	keepAlive := time.Duration(client.State.Keepalive) * time.Second
+	d.Admit(d.sender, client.Properties.ProtocolVersion == mqtt5, keepAlive*3/2)
+}
+
+// SetDeadline ignores mochi's keep-alive, which cannot see publishes. The link keeps it instead.
+func (d *device) SetDeadline(time.Time) error { return nil }
+
+// Write drops a client that has stopped reading.
+func (d *device) Write(p []byte) (int, error) {
+	giveUp := time.AfterFunc(writeTimeout, func() { _ = d.Close() })
+	defer giveUp.Stop()
+	return d.Link.Write(p)
+}
+
+func (d *device) screen(p *inbox.Publish) error {
+	switch {
+	case len(p.Topic) == 0 || bytes.ContainsAny(p.Topic, "+#"):
+		return errBadTopic
+	case isSystem(p.Topic):
+		p.Excuse = new(inbox.Excuse)
+	case p.Body != nil && (p.Retain || atomic.LoadInt64(&d.input.server.Info.Subscriptions) != 0):
+		return d.forward(p)
+	}
+	return nil
+}
+
+func isSystem(topic []byte) bool {
+	level, _, _ := bytes.Cut(topic, []byte("/"))
+	return string(level) == mochi.SysPrefix
+}
+
+// forward hands a message to mochi, for other subscribers.
+func (d *device) forward(p *inbox.Publish) error {
+	version := d.client.Properties.ProtocolVersion
+	if d.relay == nil {
+		d.relay = d.input.server.NewClient(nil, name, d.client.ID, true)
+		d.relay.Properties.ProtocolVersion = version
+	}
+	packet := packets.Packet{ProtocolVersion: version, FixedHeader: packets.FixedHeader{Type: packets.Publish, Qos: p.QoS}}
+	if err := packet.PublishDecode(bytes.Clone(p.Body)); err != nil {
+		return err
+	}
+	packet.FixedHeader.Retain = p.Retain && d.input.mayRetain(packet.TopicName, len(packet.Payload))
+	return d.input.server.InjectPacket(d.relay, packet)
+}

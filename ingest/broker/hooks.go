@@ -1,0 +1,109 @@
+package broker
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"slices"
+
+	mochi "github.com/mochi-mqtt/server/v2"
+	"github.com/mochi-mqtt/server/v2/packets"
+)
+
+// users holds each user's password as a digest, so that comparing takes the same time whatever its length.
+type users map[string][sha256.Size]byte
+
+func loadUsers(configured []User) (users, error) {
+	loaded := users{}
+	for _, user := range configured {
+		password, err := user.Password.OrFile(user.PasswordFile)
+		if err = errors.Join(err, user.Validate()); err != nil {
+			return nil, fmt.Errorf("broker user %q: %w", user.Username, err)
+		}
+		if _, twice := loaded[user.Username]; twice {
+			return nil, fmt.Errorf("broker user %q is listed twice; keep one", user.Username)
+		}
+		loaded[user.Username] = sha256.Sum256([]byte(password))
+	}
+	return loaded, nil
+}
+
+func (u users) admit(username, password []byte) bool {
+	want, known := u[string(username)]
+	got := sha256.Sum256(password)
+	return len(u) == 0 || subtle.ConstantTimeCompare(want[:], got[:]) == 1 && known
+}
+
+// hooks is how mochi calls back.
+type hooks struct {
+	mochi.HookBase
+	input *Input
+	users users
+}
+
+// deviceOf returns the connection beneath a client. Every client that reaches a hook has one.
+func deviceOf(client *mochi.Client) *device { return client.Net.Conn.(*device) }
+
+func (h *hooks) ID() string { return "weir" }
+
+func (h *hooks) Provides(hook byte) bool {
+	return slices.Contains([]byte{
+		mochi.OnConnectAuthenticate, mochi.OnSessionEstablished, mochi.OnDisconnect, mochi.OnWillSent,
+		mochi.OnACLCheck, mochi.OnPacketSent, mochi.OnPublishDropped, mochi.OnRetainedExpired,
+	}, hook)
+}
+
+func (h *hooks) OnConnectAuthenticate(client *mochi.Client, login packets.Packet) bool {
+	if h.users.admit(login.Connect.Username, login.Connect.Password) {
+		return true
+	}
+	h.input.trouble("login_refused", fmt.Sprintf("the built-in broker refused the login of client %.64q at %s", client.ID, client.Net.Remote),
+		"give the device a username and password from broker.users")
+	return false
+}
+
+func (h *hooks) OnSessionEstablished(client *mochi.Client, _ packets.Packet) {
+	// Once an MQTT 5 subscriber's Receive Maximum is reached, mochi loses count and never sends to it again.
+	client.State.Inflight.ResetSendQuota(0)
+	deviceOf(client).admit(client)
+}
+
+func (h *hooks) OnDisconnect(client *mochi.Client, _ error, sessionEnds bool) {
+	// After a broken connection, many clients resend even though they asked for a clean session.
+	if sessionEnds && errors.Is(client.StopCause(), packets.CodeDisconnect) {
+		h.input.inbox.Forget(deviceOf(client).sender)
+	}
+}
+
+func (h *hooks) OnWillSent(_ *mochi.Client, will packets.Packet) {
+	if !isSystem([]byte(will.TopicName)) {
+		h.input.inbox.Add(will.TopicName, will.Payload)
+	}
+}
+
+// OnACLCheck lets every client use every topic. Mochi calls it before it queues a message for a subscriber,
+// which makes it the place to wait for one that is behind.
+func (h *hooks) OnACLCheck(client *mochi.Client, _ string, _ bool) bool {
+	if !client.Closed() && !deviceOf(client).outflow.makeRoom(client) {
+		h.tooSlow(client)
+	}
+	return true
+}
+
+func (h *hooks) OnPacketSent(client *mochi.Client, packet packets.Packet, _ []byte) {
+	if packet.FixedHeader.Type == packets.Publish {
+		deviceOf(client).outflow.unsent.Add(-1)
+	}
+}
+
+func (h *hooks) OnPublishDropped(client *mochi.Client, _ packets.Packet) {
+	deviceOf(client).outflow.unsent.Add(-1)
+}
+
+func (h *hooks) OnRetainedExpired(topic string) { h.input.retained.fits(topic, 0) }
+
+func (h *hooks) tooSlow(client *mochi.Client) {
+	h.input.trouble("slow_subscriber", fmt.Sprintf("subscriber %.64q is not keeping up, and may miss messages; rules are not affected", client.ID),
+		"subscribe it to fewer topics")
+}

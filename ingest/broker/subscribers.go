@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	mochi "github.com/mochi-mqtt/server/v2"
+)
+
+const (
+	// Publishers wait for a subscriber that has this many messages not yet written, or not yet acknowledged.
+	maxUnsent   = 1024
+	maxInflight = 8192
+	// One subscriber may hold them up for patience in each patiencePeriod. Past that it loses messages,
+	// because readings matter more.
+	patience       = 3 * time.Second
+	patiencePeriod = 30 * time.Second
+
+	maxRetainedBytes = 16 << 20
+	// retainedOverhead is roughly what mochi spends on a retained message besides its topic and payload.
+	retainedOverhead = 1 << 10
+)
+
+// outflow lets a subscriber ride out a burst. Mochi itself drops whatever does not fit its queue.
+type outflow struct {
+	unsent atomic.Int64
+
+	mu          sync.Mutex
+	periodStart time.Time
+	waited      time.Duration
+}
+
+// makeRoom waits until the subscriber can take one more message, and reports false if patience ran out.
+func (o *outflow) makeRoom(client *mochi.Client) bool {
+	defer o.unsent.Add(1)
+	behind := func() bool {
+		return !client.Closed() && (o.unsent.Load() >= maxUnsent || client.State.Inflight.Len() >= maxInflight)
+	}
+	if !behind() {
+		return true
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if time.Since(o.periodStart) > patiencePeriod {
+		o.periodStart, o.waited = time.Now(), 0
+	}
+	// Mochi gives no signal of progress, so this polls.
+	for behind() {
+		if o.waited >= patience {
+			return false
+		}
+		start := time.Now()
+		time.Sleep(time.Millisecond)
+		o.waited += time.Since(start)
+	}
+	return true
+}
+
+// retained bounds the memory that retained messages take.
+type retained struct {
+	mu    sync.Mutex
+	sizes map[string]int // by topic
+	total int
+}
+
+// fits accounts for a topic's new retained payload, if there is room. An empty one clears the topic.
+func (r *retained) fits(topic string, payload int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	others := r.total - r.sizes[topic]
+	if payload == 0 {
+		delete(r.sizes, topic)
+		r.total = others
+		return true
+	}
+	size := len(topic) + payload + retainedOverhead
+	if others+size > maxRetainedBytes {
+		return false
+	}
+	if r.sizes == nil {
+		r.sizes = map[string]int{}
+	}
+	r.sizes[topic], r.total = size, others+size
+	return true
+}
+
+func (in *Input) mayRetain(topic string, payload int) bool {
+	if in.retained.fits(topic, payload) {
+		return true
+	}
+	in.trouble("retained_full", fmt.Sprintf("retained messages have reached their limit of %d MiB; new ones are delivered but not kept", maxRetainedBytes>>20),
+		"clear old ones by publishing empty retained messages")
+	return false
+}

@@ -1,0 +1,240 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"weir/ingest"
+	"weir/ingest/connect"
+)
+
+const (
+	// surveyEvery is how soon a new partition is noticed. Trouble is looked into sooner.
+	surveyEvery    = 5 * time.Second
+	maxBackoff     = 2 * time.Second
+	requestTimeout = 15 * time.Second
+	// maxBatchBytes bounds a batch once decompressed. A larger one is skipped and reported.
+	maxBatchBytes = 32 << 20
+)
+
+func (c Config) newClient() (*kgo.Client, error) {
+	options, err := c.Options()
+	if err != nil {
+		return nil, err
+	}
+	// Failures come straight back, since the caller retries and must be able to tell what is wrong.
+	return kgo.NewClient(append(options,
+		kgo.RequestRetries(1), kgo.RequestTimeoutOverhead(requestTimeout), kgo.MaxDecompressBatchBytes(maxBatchBytes))...)
+}
+
+func (c Config) metadata(ctx context.Context, client *kgo.Client) ([]kmsg.MetadataResponseTopic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range c.Topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	return response.Topics, nil
+}
+
+// usable reports why a topic cannot be read as configured.
+func (c Config) usable(t *kmsg.MetadataResponseTopic) error {
+	if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+		return err
+	}
+	for _, number := range c.Partitions {
+		if number >= len(t.Partitions) {
+			return fmt.Errorf("there is no partition %d; the highest is %d", number, len(t.Partitions)-1)
+		}
+	}
+	return nil
+}
+
+// Check logs in, and looks for each topic and partition.
+func (c Config) Check(ctx context.Context) error {
+	client, err := c.newClient()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	topics, err := c.metadata(ctx, client)
+	for i := range topics {
+		if trouble := c.usable(&topics[i]); trouble != nil && topics[i].Topic != nil {
+			err = errors.Join(err, &connect.TopicError{Topic: *topics[i].Topic, Err: trouble})
+		}
+	}
+	return err
+}
+
+// route says where a partition is to be fetched from.
+type route struct {
+	id     topicID
+	leader int32
+	epoch  int32
+}
+
+// Run implements ingest.Input.
+func (in *Input) Run(ctx context.Context, wake func()) {
+	in.mu.Lock()
+	in.wake = wake
+	in.mu.Unlock()
+	var reporter sync.WaitGroup
+	defer reporter.Wait()
+	reporter.Go(func() { in.report(ctx) })
+
+	backoff := connect.Backoff{Max: maxBackoff}
+	for {
+		err := in.read(ctx, &backoff)
+		if ctx.Err() != nil {
+			return
+		}
+		in.mu.Lock()
+		in.trouble = err
+		in.mu.Unlock()
+		in.logStatus()
+		if !backoff.Wait(ctx) {
+			return
+		}
+	}
+}
+
+// report wakes the loop when the status changes, which a silent broker makes it do with nothing else happening.
+func (in *Input) report(ctx context.Context) {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			in.logStatus()
+		}
+	}
+}
+
+func (in *Input) logStatus() {
+	now := in.Status()
+	in.mu.Lock()
+	was := in.logged
+	in.logged = now
+	in.mu.Unlock()
+	ingest.LogChange(in.log, was, now)
+	if now.Up != was.Up || !now.CaughtUp && now.Up || len(now.Problems) != len(was.Problems) {
+		in.wake()
+	}
+}
+
+// read keeps one fetcher running for each leader, until the cluster cannot be reached.
+// The next client reads the password and certificate files anew.
+func (in *Input) read(ctx context.Context, backoff *connect.Backoff) error {
+	client, err := in.config.newClient()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := in.useDecoder(client); err != nil {
+		return err
+	}
+
+	var routes map[*partition]route
+	stop := func() {}
+	defer func() { stop() }()
+	troubled := make(chan struct{}, 1)
+	for {
+		topics, err := in.config.metadata(ctx, client)
+		if err != nil {
+			return err
+		}
+		found, complete := in.survey(topics)
+		if !maps.Equal(found, routes) {
+			stop()
+			routes, stop = found, in.startFetchers(ctx, client, found, troubled)
+		}
+		in.wake()
+		if complete {
+			select {
+			case <-ctx.Done():
+			case <-troubled:
+			case <-time.After(surveyEvery):
+				backoff.Reset()
+				continue
+			}
+		}
+		if !backoff.Wait(ctx) {
+			return ctx.Err()
+		}
+	}
+}
+
+// survey takes in the cluster's metadata. It returns the partitions that can be fetched, and whether that is all.
+func (in *Input) survey(topics []kmsg.MetadataResponseTopic) (routes map[*partition]route, complete bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.trouble = nil
+	routes, complete = map[*partition]route{}, true
+	for i := range topics {
+		found := &topics[i]
+		if found.Topic == nil || in.topics[*found.Topic] == nil {
+			continue
+		}
+		t := in.topics[*found.Topic]
+		t.trouble = in.config.usable(found)
+		complete = complete && t.trouble == nil
+		if t.origin == nil && (found.ErrorCode == 0 || errors.Is(t.trouble, kerr.UnknownTopicOrPartition)) {
+			t.origin, t.unsaved = &origin{found.TopicID, int32(len(found.Partitions))}, true
+		}
+		for _, p := range t.partitions {
+			p.active = false
+		}
+		for _, part := range found.Partitions {
+			if !in.config.takes(part.Partition) {
+				continue
+			}
+			p := in.partition(t, part.Partition)
+			p.active = true
+			if part.Leader < 0 {
+				p.trouble, complete = kerr.LeaderNotAvailable, false
+			} else {
+				routes[p] = route{found.TopicID, part.Leader, part.LeaderEpoch}
+			}
+		}
+	}
+	return routes, complete
+}
+
+// startFetchers returns a function that stops them and waits.
+func (in *Input) startFetchers(ctx context.Context, client *kgo.Client, routes map[*partition]route, troubled chan<- struct{}) func() {
+	fetchers := map[int32]*fetcher{}
+	in.mu.Lock()
+	for p, r := range routes {
+		f := fetchers[r.leader]
+		if f == nil {
+			f = &fetcher{
+				in: in, broker: client.Broker(int(r.leader)), hungry: make(chan struct{}, 1), troubled: troubled,
+				share: int32(min(max(fetchBytes/len(routes), minShare), maxShare)), budget: fetchBytes,
+			}
+			fetchers[r.leader] = f
+		}
+		f.sources = append(f.sources, &source{partition: p, route: r})
+		p.hungry = f.hungry
+	}
+	in.leaders = len(fetchers)
+	in.mu.Unlock()
+
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, f := range fetchers {
+		running.Go(func() { f.run(ctx) })
+	}
+	return func() { cancel(); running.Wait() }
+}

@@ -1,0 +1,56 @@
+package kafka
+
+import (
+	"context"
+	"time"
+
+	"weir/engine/report"
+	"weir/ingest"
+	"weir/ingest/connect"
+)
+
+// silentAfter is several long polls. A link that has gone dead gives no other sign until a request times out.
+const silentAfter = 5 * time.Second
+
+// Status implements ingest.Input. The input is up while any partition can be read, and caught up while all can
+// and none has a backlog.
+func (in *Input) Status() ingest.Status {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	status := ingest.Status{Name: in.Name(), Kind: kind, Topics: in.config.Topics, CaughtUp: true}
+	if in.trouble != nil {
+		status.CaughtUp, status.Problems = false, []report.Problem{connect.Problem("input_down", status.Name, in.trouble)}
+		return status
+	}
+	now := time.Now()
+	var unreadable error
+	for _, p := range in.partitions {
+		if !p.active {
+			continue
+		}
+		trouble := p.trouble
+		if trouble == nil && len(p.deliveries) == 0 && !p.heardAt.IsZero() && now.Sub(p.heardAt) > silentAfter {
+			trouble = context.DeadlineExceeded
+		}
+		if trouble != nil && unreadable == nil {
+			unreadable = &connect.TopicError{Topic: p.topic.name, Err: trouble}
+		}
+		status.Up = status.Up || trouble == nil && p.limitKnown
+		status.CaughtUp = status.CaughtUp && trouble == nil && !p.behind
+		status.Backlog += p.unread + max(p.limit-p.next.offset, 0)
+	}
+	status.CaughtUp = status.CaughtUp && status.Up
+	if unreadable != nil {
+		code := "input_down"
+		if status.Up {
+			code = "partition_unreadable"
+		}
+		status.Problems = append(status.Problems, connect.Problem(code, status.Name, unreadable))
+	}
+	for _, name := range in.config.Topics {
+		if err := in.topics[name].trouble; err != nil {
+			status.Problems = append(status.Problems, connect.Problem("topic_unreadable", status.Name, &connect.TopicError{Topic: name, Err: err}))
+		}
+	}
+	return status
+}
