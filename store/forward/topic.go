@@ -86,3 +86,14 @@ func checkTemplate(template string) error {
 	}
 	return nil
 }
+
+// glob returns a pattern for path.Match that covers every topic that a gateway makes of template.
+func glob(template, gateway string) string {
+	quote := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+	return replaceHoles(quote(template), func(name string) string {
+		if name == "gateway" {
+			return quote(levelText(gateway))
+		}
+		return "*"
+	})
+}
