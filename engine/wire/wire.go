@@ -120,6 +120,9 @@ func (r *Reader) Bytes() []byte {
 // Text reads what AppendBytes wrote, as a copy.
 func (r *Reader) Text() string { return string(r.Bytes()) }
 
+// More reports whether anything is left to read.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
 // Rest takes all that is left.
 func (r *Reader) Rest() []byte {
 	rest := r.rest
