@@ -12,7 +12,7 @@ import (
 // Mirror is what head office addresses to this gateway. A central rule, list or setting that it
 // does not mention is removed.
 type Mirror struct {
-	// Rules holds the definitions by id. A nil one keeps the version that the gateway has.
+	// Rules holds parsed definitions by id. A nil one keeps the version that the gateway has.
 	Rules map[string]*rule.Rule
 	// Lists holds the lists by name. A nil one keeps the version that the gateway has.
 	Lists map[string][]string
@@ -143,11 +143,9 @@ func (s *syncing) definition(e *ruleEdit, m Mirror) error {
 	if r == nil {
 		return nil
 	}
-	if r != e.parsed {
-		if err := errors.Join(s.limits.Check(r), r.Validate()); err != nil {
-			s.refused = append(s.refused, fmt.Errorf("rule %s: %w", r.ID, err))
-			return nil
-		}
+	if err := s.limits.Check(r); err != nil {
+		s.refused = append(s.refused, fmt.Errorf("rule %s: %w", r.ID, err))
+		return nil
 	}
 	return e.define(r, Central)
 }
