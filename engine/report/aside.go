@@ -9,6 +9,7 @@ const (
 	FarAhead   Reason = "far_ahead"   // a timestamp in the future that the next reading did not confirm
 	NoKey      Reason = "no_key"      // a key field is missing or too long
 	NoValue    Reason = "no_value"    // none of the fields in the rule's value
+	NoTime     Reason = "no_time"     // in a file, before any reading that has a time
 	NoRule     Reason = "no_rule"     // no rule reads this topic
 	BadPayload Reason = "bad_payload" // not in the rule's format
 	TooLarge   Reason = "too_large"   // past the limit on a payload's size or depth

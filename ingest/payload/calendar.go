@@ -1,0 +1,275 @@
+package payload
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"time"
+)
+
+// DateOrder says which comes first in a date that ends with its year.
+type DateOrder uint8
+
+// The orders of a date.
+const (
+	DatesUnknown DateOrder = iota // only dates that have one reading are read
+	DayFirst
+	MonthFirst
+)
+
+// ErrAmbiguousDate is the cause of Decoder.Err when a date can be read in either order.
+var ErrAmbiguousDate = errors.New("could have its day or its month first")
+
+// calendar is a date and a time of day as written.
+type calendar struct {
+	year, month, day            int
+	hour, minute, second, nanos int
+	zoned                       bool
+	offset                      int       // seconds east of UTC
+	order                       DateOrder // if the date can only be read in one
+}
+
+// seconds counts from 1970 on the clock that c was read from.
+func (c *calendar) seconds() int64 {
+	return time.Date(c.year, time.Month(c.month), c.day, c.hour, c.minute, c.second, 0, time.UTC).Unix()
+}
+
+// calendarParser reads the spellings of a time in one pass, where the time package would need a
+// try for each layout. After a fault it carries on harmlessly, and failed is set.
+type calendarParser struct {
+	text      []byte
+	at        int
+	failed    bool
+	ambiguous bool
+	calendar
+}
+
+// parseCalendar reads RFC 3339, ISO 8601's basic form, and the dates that loggers and spreadsheets write.
+func parseCalendar(text []byte, order DateOrder) (calendar, error) {
+	p := calendarParser{text: text}
+	p.date(order)
+	if p.take('T') || p.take('t') || p.skipAny(" ,_-") || p.digits() > 0 {
+		p.timeOfDay()
+	}
+	p.zone()
+	switch {
+	case p.failed || p.at != len(text) || !p.valid():
+		return calendar{}, errNotATime
+	case p.ambiguous:
+		return calendar{}, ErrAmbiguousDate
+	}
+	return p.calendar, nil
+}
+
+func (c *calendar) valid() bool {
+	if c.month < 1 || c.month > 12 || c.day < 1 {
+		return false
+	}
+	if c.day > 28 && c.day > time.Date(c.year, time.Month(c.month+1), 0, 0, 0, 0, 0, time.UTC).Day() {
+		return false
+	}
+	endOfDay := c.hour == 24 && c.minute == 0 && c.second == 0
+	return (c.hour < 24 || endOfDay) && c.minute < 60 && c.second <= 60
+}
+
+func (p *calendarParser) date(order DateOrder) {
+	if p.digits() == 0 && p.name(weekdays) > 0 {
+		p.skipAny(", ")
+	}
+	switch n := p.digits(); {
+	case n >= 8: // 20260314
+		p.year, p.month, p.day = p.number(4, 4), p.number(2, 2), p.number(2, 2)
+	case n == 4: // 2026-03-14
+		p.year = p.number(4, 4)
+		p.separator()
+		if p.digits() > 0 {
+			p.month = p.number(1, 2)
+		} else {
+			p.month = p.name(months)
+		}
+		p.separator()
+		p.day = p.number(1, 2)
+	case n == 0: // March 14, 2026
+		p.month = p.name(months)
+		p.separator()
+		p.day = p.number(1, 2)
+		p.lastYear()
+	default: // 14 March 2026, 14.03.2026, 03/14/2026
+		p.day = p.number(1, 2)
+		dotted := is(p.text, p.at, '.')
+		p.separator()
+		if p.digits() == 0 {
+			p.month = p.name(months)
+			p.lastYear()
+			return
+		}
+		p.month = p.number(1, 2)
+		p.lastYear()
+		p.settle(order, dotted)
+	}
+}
+
+// settle decides the order of a numeric date that was read day first.
+func (p *calendarParser) settle(order DateOrder, dotted bool) {
+	switch {
+	case order != DatesUnknown:
+	case p.month > 12:
+		order, p.order = MonthFirst, MonthFirst
+	case p.day > 12:
+		p.order = DayFirst
+	case p.day != p.month && !dotted: // nobody puts the month first between dots
+		p.ambiguous = true
+	}
+	if order == MonthFirst {
+		p.day, p.month = p.month, p.day
+	}
+}
+
+// lastYear reads the year that ends a date.
+func (p *calendarParser) lastYear() {
+	dashed := is(p.text, p.at, '-')
+	p.separator()
+	if p.digits() != 2 {
+		p.year = p.number(4, 4)
+		return
+	}
+	p.failed = p.failed || (dashed && isDigit(p.text[p.at-2])) // 26-03-14 may as well begin with its year
+	if p.year = 2000 + p.number(2, 2); p.year >= 2070 {
+		p.year -= 100
+	}
+}
+
+func (p *calendarParser) timeOfDay() {
+	basic := p.digits() >= 4
+	p.hour = p.number(1, 2)
+	if basic || p.skipAny(":.") {
+		p.minute = p.number(2, 2)
+		if (basic && p.digits() > 0) || p.skipAny(":.") {
+			p.second = p.number(2, 2)
+			if p.skipAny(".,") || p.digits() > 0 {
+				p.fraction()
+			}
+		}
+	}
+	p.space()
+	if p.at+1 < len(p.text) && p.text[p.at+1]|0x20 == 'm' {
+		half := p.name(halves)
+		p.failed = p.failed || p.hour > 12
+		p.hour = p.hour%12 + 12*(half-1)
+	}
+}
+
+func (p *calendarParser) fraction() {
+	end := digitsEnd(p.text, p.at)
+	p.failed = p.failed || end == p.at
+	for i := p.at; i < p.at+9; i++ {
+		if p.nanos *= 10; i < end {
+			p.nanos += int(p.text[i] - '0')
+		}
+	}
+	p.at = end
+}
+
+// zone reads Z, UTC, GMT or an offset. Mosquitto 2.0.11 writes local time, then Z, then the true offset.
+func (p *calendarParser) zone() {
+	p.space()
+	if p.take('Z') || p.take('z') {
+		p.zoned = true
+	} else if p.at < len(p.text) && isLetter(p.text[p.at]) {
+		p.zoned = p.name(universal) > 0
+	}
+	sign := 1
+	if p.take('-') {
+		sign = -1
+	} else if !p.take('+') {
+		return
+	}
+	hours, minutes := p.number(1, 2), 0
+	if p.take(':') || p.digits() > 0 {
+		minutes = p.number(2, 2)
+	}
+	p.failed = p.failed || hours > 23 || minutes > 59
+	p.zoned, p.offset = true, sign*(hours*3600+minutes*60)
+	if is(p.text, p.at, '[') || is(p.text, p.at, ' ') {
+		p.zoneName()
+	}
+}
+
+// zoneName skips what Java, Go and JavaScript write after an offset: [Europe/Paris], CET or (CET).
+func (p *calendarParser) zoneName() {
+	p.space()
+	rest := p.text[p.at:]
+	if len(rest) > 0 && !isDigit(rest[0]) && !bytes.EqualFold(rest, []byte("pm")) {
+		p.at = len(p.text)
+	}
+}
+
+// The names that may stand in a time. Each may be cut to three letters or more.
+const (
+	months    = "january february march april may june july august september october november december"
+	weekdays  = "monday tuesday wednesday thursday friday saturday sunday"
+	halves    = "am pm"
+	universal = "utc gmt"
+)
+
+// name reads one of names and returns its place among them, from 1. If the word is not there it returns 0,
+// which is a fault unless the word could still be a month.
+func (p *calendarParser) name(names string) int {
+	end := p.at
+	for end < len(p.text) && isLetter(p.text[end]) {
+		end++
+	}
+	word, place := p.text[p.at:end], 0
+	for name := range strings.SplitSeq(names, " ") {
+		place++
+		if len(word) >= min(3, len(name)) && len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)]) {
+			p.at = end
+			return place
+		}
+	}
+	p.failed = p.failed || names != weekdays
+	return 0
+}
+
+func (p *calendarParser) digits() int { return digitsEnd(p.text, p.at) - p.at }
+
+func (p *calendarParser) number(least, most int) int {
+	n, i := 0, p.at
+	for end := min(i+most, len(p.text)); i < end && isDigit(p.text[i]); i++ {
+		n = n*10 + int(p.text[i]-'0')
+	}
+	p.failed = p.failed || i-p.at < least
+	p.at = i
+	return n
+}
+
+func (p *calendarParser) take(c byte) bool {
+	if is(p.text, p.at, c) {
+		p.at++
+		return true
+	}
+	return false
+}
+
+// skipAny skips one of chars and the spaces after it.
+func (p *calendarParser) skipAny(chars string) bool {
+	for i := range len(chars) {
+		if p.take(chars[i]) {
+			p.at = skipSpace(p.text, p.at)
+			return true
+		}
+	}
+	return false
+}
+
+func (p *calendarParser) separator() {
+	p.failed = !p.skipAny("-/., ") || p.failed
+}
+
+// space skips spaces, and the narrow one that newer systems put before AM and PM.
+func (p *calendarParser) space() {
+	const narrow = "\u202f"
+	if p.at = skipSpace(p.text, p.at); is(p.text, p.at, narrow[0]) && bytes.HasPrefix(p.text[p.at:], []byte(narrow)) {
+		p.at += len(narrow)
+	}
+}
