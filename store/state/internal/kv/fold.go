@@ -45,10 +45,10 @@ func (db *DB) tend() {
 	defer db.mu.Unlock()
 	other := 1 - db.active
 	due := len(db.frames) > 0 && db.frames[0].log == other
-	if full := db.foldAt(); !due && db.offset >= full && db.err == nil && !db.inCommit {
-		db.active, db.offset, due = other, pageSize, len(db.frames) > 0
-		if l := &db.logs[other]; l.size > 2*full+growBytes && l.file.Truncate(full) == nil {
-			l.size = full
+	if !due && db.err == nil {
+		db.logs[other].shrink(db.foldAt())
+		if db.offset >= db.foldAt() && !db.inCommit {
+			db.active, db.offset, due = other, pageSize, len(db.frames) > 0
 		}
 	}
 	failed := db.status.FoldErr != nil

@@ -205,6 +205,12 @@ func (db *DB) Close() error {
 	if db.mark != nil && db.worthFolding() {
 		err = db.fold()
 	}
+	db.mu.Lock()
+	if db.mark != nil && len(db.frames) == 0 {
+		db.logs[0].shrink(db.foldAt())
+		db.logs[1].shrink(db.foldAt())
+	}
+	db.mu.Unlock()
 	err = errors.Join(err, db.closeFiles())
 	if db.lock != nil {
 		err = errors.Join(err, db.lock.Close())

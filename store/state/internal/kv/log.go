@@ -75,6 +75,13 @@ func (l *logFile) reserve(size int64) {
 	}
 }
 
+// shrink gives back the space that a burst took. The log must hold no frame that is still needed.
+func (l *logFile) shrink(size int64) {
+	if l.size > 2*size+growBytes && l.file.Truncate(size) == nil {
+		l.size = size
+	}
+}
+
 // write makes pages durable at offset.
 func (l *logFile) write(pages []byte, offset int64) error {
 	end := offset + int64(len(pages))
