@@ -44,7 +44,7 @@ func BenchmarkCommit(b *testing.B) {
 func BenchmarkStartAfterKill(b *testing.B) {
 	dir, keys := b.TempDir(), benchKeys(100_000)
 	s := open(b, dir, state.Options{LogBytes: benchLog})
-	for range 4 {
+	for range 8 {
 		commitAll(b, s, keys)
 		s.Settle()
 	}

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A fold rewrites the whole checkpoint, so a log first grows to logGrowth times its size, within largeLog.
-	logGrowth = 4
+	logGrowth = 8
 	largeLog  = 64 << 20
 	// At start and stop, a checkpoint above largeCheckpoint is not rewritten for the sake of a much smaller log.
 	largeCheckpoint = 16 << 20
@@ -44,7 +44,7 @@ func (db *DB) tend() {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	other := 1 - db.active
-	due := len(db.frames) > 0 && db.frames[0].log == other
+	due := db.logs[other].last > db.folded
 	if !due && db.err == nil {
 		db.logs[other].shrink(db.foldAt())
 		if db.offset >= db.foldAt() && !db.inCommit {

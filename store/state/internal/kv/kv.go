@@ -65,7 +65,7 @@ type DB struct {
 
 	// reading is held while frames and the checkpoint are read or replaced.
 	reading  sync.Mutex
-	folded   uint64          // the last frame in the checkpoint
+	folded   uint64          // the last frame in the checkpoint; changed under mu too
 	reported map[string]bool // damage that is known and not yet repaired
 	folds    sync.WaitGroup
 

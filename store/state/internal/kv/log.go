@@ -29,6 +29,7 @@ type logFile struct {
 	path string
 	file durable.File // nil while closed
 	size int64
+	last uint64 // the number of its newest frame
 }
 
 func pageEnd(offset int64) int64 { return (offset + pageSize - 1) &^ (pageSize - 1) }
@@ -162,7 +163,7 @@ func (db *DB) writeFrame(changes []byte, last bool) error {
 		db.status.Commits++
 	}
 	db.mu.Unlock()
-	db.written, db.inCommit = s.number, !last
+	db.written, db.logs[db.active].last, db.inCommit = s.number, s.number, !last
 	db.offset += int64(len(db.pages))
 
 	// The mark is never synced, and may be behind. It shows up damage to the log's end, which looks like a torn write.

@@ -111,11 +111,7 @@ func (db *DB) recover() error {
 	db.folded = c.number
 	frames := unfolded(logs, db.store, c)
 	db.written = max(c.number, first(marks).number)
-	if len(frames) > 0 {
-		last := frames[len(frames)-1]
-		db.written = max(db.written, last.number)
-		db.active, db.offset = last.log, pageEnd(last.offset+int64(last.size))
-	}
+	db.resumeAfter(frames)
 	if db.found, err = db.openView(c, frames); err != nil {
 		return err
 	}
@@ -125,6 +121,17 @@ func (db *DB) recover() error {
 	db.damaged = len(db.reported) > 0
 	db.foldWanted = db.damaged || c.missing && len(frames) == 0
 	return nil
+}
+
+// resumeAfter places the next frame where it overwrites none of frames.
+// After the loss of a checkpoint, those of an earlier turn are among them, beyond the newest.
+func (db *DB) resumeAfter(frames []frame) {
+	ends := [2]int64{pageSize, pageSize}
+	for _, f := range frames {
+		db.active, db.logs[f.log].last, db.written = f.log, f.number, max(db.written, f.number)
+		ends[f.log] = max(ends[f.log], pageEnd(f.offset+int64(f.size)))
+	}
+	db.offset = ends[db.active]
 }
 
 func first(spans []span) span {
