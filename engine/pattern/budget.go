@@ -10,7 +10,7 @@ const (
 	workReserve = 8 << 20
 
 	workPerAttempt         = 2
-	workPerAlert           = 256
+	workPerAlert           = 200
 	readingsScannedPerWork = 8
 )
 

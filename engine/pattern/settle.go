@@ -79,6 +79,10 @@ func (m *Matcher) emitOldest(s *state, c *Context) {
 	}
 	best := m.findBest(s, c)
 	if best == nil {
+		if s.alerting.overdrawn() { // searches that fail do overlap
+			c.Overflow(tooManyAttempts)
+			s.matched = starts{}
+		}
 		s.dropBefore(s.live.floor + 1)
 		return
 	}
