@@ -77,7 +77,8 @@ func (m *Matcher) writeNotes(log *readingLog) {
 
 // writeEvents reports whether the result is short enough.
 func (m *Matcher) writeEvents(log *readingLog, v view) bool {
-	out := append(m.match.Events[:0], '{')
+	out := m.match.Events[:0]
+	out = append(out, '{')
 	for _, r := range m.path.runs {
 		out = append(expr.AppendJSONString(out, m.steps[r.step].Name), ':', '[')
 		for _, part := range v.shown(r.positions) {
@@ -112,7 +113,8 @@ func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
 	for _, r := range m.path.runs {
 		env.Steps[r.step] = s.log.at(r.last()).values()
 	}
-	out := append(m.match.Fields[:0], '{')
+	out := m.match.Fields[:0]
+	out = append(out, '{')
 	for _, selection := range m.program.Select {
 		out = append(expr.AppendJSONString(out, selection.Name), ':')
 		if selection.All {

@@ -11,7 +11,7 @@ type waitingRoom struct {
 
 func (w *waitingRoom) push(r *reading) {
 	w.bytes += r.size()
-	w.heap = append(w.heap, *r)
+	w.heap = push(w.heap, r)
 	h := w.heap
 	for i := len(h) - 1; i > 0 && h[i].before(h[(i-1)/2].place); i = (i - 1) / 2 {
 		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
@@ -35,6 +35,16 @@ func (w *waitingRoom) pop() reading {
 	}
 	w.heap = shrink(w.heap)
 	return oldest
+}
+
+// push appends an item. An array that is outgrown may be part of a state, and so stay in memory:
+// it must not keep its contents alive.
+func push[T any](s []T, item *T) []T {
+	grown := append(s, *item) //nolint:gocritic // s is still needed.
+	if len(s) == cap(s) {
+		clear(s)
+	}
+	return grown
 }
 
 // shrink gives back the room that a flood left behind.
@@ -61,7 +71,7 @@ func (l *readingLog) len() int                   { return int(l.end() - l.head) 
 func (l *readingLog) all() []reading             { return l.items[l.head-l.base:] }
 
 func (l *readingLog) push(r *reading) {
-	l.items = append(l.items, *r)
+	l.items = push(l.items, r)
 	l.bytes += r.size()
 }
 

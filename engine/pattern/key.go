@@ -158,17 +158,18 @@ func (s *state) oldestTimes() (waiting, start int64) {
 // admit matches the oldest waiting reading. One that affected no attempt cannot affect a search
 // over the log either, and is not kept.
 func (m *Matcher) admit(s *state, c *Context, elapsed int64) {
-	r := s.waiting.pop()
+	r := &m.admitted
+	*r = s.waiting.pop()
 	s.alerting.earn(elapsed)
-	m.observe(s, c, &r, s.log.end(), elapsed)
+	m.observe(s, c, r, s.log.end(), elapsed)
 	if m.pass.shed {
 		c.Overflow(tooManyAttempts)
 	}
 	if !m.pass.took && !m.pass.changed {
-		s.forget(&r)
+		s.forget(r)
 		return
 	}
-	s.log.push(&r)
+	s.log.push(r)
 	if s.live.mode == keepAll {
 		m.emitEach(s, c, m.pass.finished)
 	}
@@ -220,11 +221,30 @@ func (m *Matcher) open(k *Key) *state {
 		k.state, m.spare[n], m.spare = m.spare[n], nil, m.spare[:n]
 		return k.state
 	}
-	k.state = &state{live: search{queues: make([]queue, len(m.gates))}}
+	k.state = newState(len(m.gates))
 	if m.program.AfterMatch == rule.NoSkip {
 		k.state.live.mode = keepAll
 	}
 	return k.state
+}
+
+// newState allocates a state together with room for a short pattern's usual contents. With many
+// keys the time goes on cache misses, and one block has fewer than seven pieces would.
+func newState(gates int) *state {
+	block := new(struct {
+		waiting [1]reading
+		state
+		queues   [3]queue
+		attempts [3][1]attempt
+		log      [4]reading
+	})
+	s := &block.state
+	s.waiting.heap, s.log.items = block.waiting[:0], block.log[:0]
+	for i := range block.queues {
+		block.queues[i].attempts = block.attempts[i][:0]
+	}
+	s.live.queues = slices.Grow(block.queues[:0], gates)[:gates]
+	return s
 }
 
 // close brings the key's summary up to date, and takes its state away once that is of no use.

@@ -62,13 +62,14 @@ type Matcher struct {
 	limits Limits
 
 	// The rest is scratch space, shared by all keys.
-	env     expr.Env
-	pass    pass
-	rebuild search
-	path    path
-	match   Match
-	record  []byte
-	spare   []*state
+	env      expr.Env
+	admitted reading
+	pass     pass
+	rebuild  search
+	path     path
+	match    Match
+	record   []byte
+	spare    []*state
 }
 
 // New returns a matcher for a pattern rule. Keys stay valid across matchers of equal Shape.

@@ -9,7 +9,7 @@ import (
 
 // Rough sizes in memory, for Key.Size.
 const (
-	stateSize   = 512
+	stateSize   = 1024
 	readingSize = 80
 	detailsSize = 80
 	valueSize   = 48

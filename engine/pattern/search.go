@@ -1,8 +1,6 @@
 package pattern
 
 import (
-	"slices"
-
 	"weir/engine/expr"
 )
 
@@ -86,7 +84,7 @@ func (s *search) add(gate int, a *attempt) {
 			}
 		}
 	}
-	q.attempts = append(q.attempts, *a)
+	q.attempts = push(q.attempts, a)
 	s.size++
 	if s.mode != keepAll && len(q.attempts) > 2*q.distinct+8 {
 		s.sweep(q)
@@ -157,8 +155,11 @@ func (s *search) oldestIn(q *queue) int64 {
 }
 
 func (s *search) dropDeadFront(q *queue) {
-	dead := slices.IndexFunc(q.attempts, func(a attempt) bool { return !a.starts.allBefore(s.floor) })
-	if dead < 0 {
+	dead := 0
+	for dead < len(q.attempts) && q.attempts[dead].starts.allBefore(s.floor) {
+		dead++
+	}
+	if dead == len(q.attempts) {
 		s.truncate(q, 0)
 		return
 	}
