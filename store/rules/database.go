@@ -165,7 +165,7 @@ func (c *contents) readRecords(tx *sql.Tx, known *contents) error {
 // checkStructure looks for damage outside the records, which a later edit would trip over.
 func checkStructure(tx *sql.Tx) error {
 	var verdict, tables string
-	err := tx.QueryRow(`SELECT (SELECT integrity_check FROM pragma_integrity_check(1)),
+	err := tx.QueryRow(`SELECT (SELECT integrity_check FROM pragma_integrity_check LIMIT 1),
 		(SELECT group_concat(sql, ';' || char(10) ORDER BY name) FROM sqlite_schema)`).Scan(&verdict, &tables)
 	switch {
 	case err != nil:
