@@ -100,7 +100,7 @@ func TestStopDoesNotWaitForAHungKafkaAndKeepsTheAlert(t *testing.T) {
 	t.Parallel()
 	kafka, dir := startKafka(t, "alerts"), t.TempDir()
 	hung := make(chan struct{})
-	kafka.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	kafka.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
 		close(hung)
 		return nil, nil, true
 	})

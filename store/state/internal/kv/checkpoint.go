@@ -22,7 +22,7 @@ const (
 	bucketName = "blocks"
 	blockBytes = 16 << 10
 	// batchBytes bounds a bbolt transaction, and so the memory that it holds or maps.
-	batchBytes  = 512 << 10
+	batchBytes  = 256 << 10
 	trailerSize = bodyOffset + 4
 )
 

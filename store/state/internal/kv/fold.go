@@ -5,10 +5,13 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"weir/store/durable"
 )
 
 const (
-	// A fold rewrites the whole checkpoint, so a log first grows to logGrowth times its size, within largeLog.
+	// A fold rewrites the whole checkpoint, so a log first grows to logGrowth times its size,
+	// within largeLog and that share of the free space.
 	logGrowth = 8
 	largeLog  = 64 << 20
 	// At start and stop, a checkpoint above largeCheckpoint is not rewritten for the sake of a much smaller log.
@@ -18,7 +21,13 @@ const (
 // foldAt is the size at which a log is full. The caller holds mu.
 func (db *DB) foldAt() int64 {
 	size := db.status.CheckpointBytes
-	return max(db.LogBytes, min(logGrowth*size, largeLog), size)
+	return max(db.LogBytes, min(logGrowth*size, largeLog, db.free/logGrowth), size)
+}
+
+// freeSpace is the room on the disk, or 0 if that is not known.
+func (db *DB) freeSpace() int64 {
+	free, _, _ := durable.Space(db.dir)
+	return free
 }
 
 // checkRoom stops a log from growing without end while it cannot be folded.
@@ -77,7 +86,7 @@ func (db *DB) fold() error {
 
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.folding, db.status.FoldErr = false, err
+	db.folding, db.status.FoldErr, db.free = false, err, db.freeSpace()
 	if err != nil {
 		db.foldRetry = time.Now().Add(db.foldPause.Next())
 		return err

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"syscall"
 )
 
 const (
@@ -76,13 +77,31 @@ func (x *index) find(key []byte, prefix bool) *uint32 {
 func (x *index) allocate(key []byte) uint32 {
 	size, last := entryHeader+len(key), len(x.chunks)-1
 	if last < 0 || len(x.chunks[last])+size > chunkSize {
-		x.chunks = append(x.chunks, make([]byte, 0, max(size, chunkSize)))
+		x.chunks = append(x.chunks, newChunk(max(size, chunkSize)))
 		last++
 	}
 	offset := len(x.chunks[last])
 	chunk := binary.LittleEndian.AppendUint32(x.chunks[last][:offset+entryHeader-4], uint32(len(key)))
 	x.chunks[last] = append(chunk, key...)
 	return uint32(last)<<chunkBits | uint32(offset) + 1
+}
+
+// newChunk takes memory from the kernel. On Go's heap a large index would count twice towards
+// the collector's goal, and stay resident long after its fold.
+func newChunk(size int) []byte {
+	chunk, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	if err != nil {
+		chunk = make([]byte, size)
+	}
+	return chunk[:0]
+}
+
+// free gives the memory back. No key of the index may be used afterwards.
+func (x *index) free() {
+	for _, chunk := range x.chunks {
+		_ = syscall.Munmap(chunk[:cap(chunk)]) // it declines a chunk from the heap
+	}
+	x.chunks, x.slots = nil, nil
 }
 
 func (x *index) grow() {
@@ -101,7 +120,10 @@ func (x *index) sort() {
 	x.slots = slices.DeleteFunc(x.slots, func(ref uint32) bool { return ref == 0 })
 	slices.SortFunc(x.slots, func(i, j uint32) int {
 		a, b := x.entry(i), x.entry(j)
-		return cmp.Or(bytes.Compare(entryKey(a), entryKey(b)), cmp.Compare(a[8], b[8]))
+		if order := bytes.Compare(entryKey(a), entryKey(b)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a[8], b[8])
 	})
 }
 
@@ -147,6 +169,7 @@ func (w *walk) deletedAt(key []byte) uint64 {
 // coalesce returns the fewest changes that do what those in data do, less those that keep refuses.
 func coalesce(data []byte, keep func(Space) bool) []byte {
 	x := newIndex()
+	defer x.free()
 	_ = x.add(data, 0) // data is appendOp's, and never left memory
 	x.sort()
 	var kept []byte

@@ -72,6 +72,7 @@ type DB struct {
 	mu         sync.Mutex
 	frames     []frame
 	settled    uint64 // the last frame that is not part of the open commit
+	free       int64  // on the disk, as of the last fold
 	foldWanted bool
 	folding    bool
 	foldPause  connect.Backoff
@@ -205,12 +206,10 @@ func (db *DB) Close() error {
 	if db.mark != nil && db.worthFolding() {
 		err = db.fold()
 	}
-	db.mu.Lock()
-	if db.mark != nil && len(db.frames) == 0 {
-		db.logs[0].shrink(db.foldAt())
-		db.logs[1].shrink(db.foldAt())
+	if db.mark != nil && db.Status().LogBytes == 0 {
+		db.logs[0].shrink(db.LogBytes)
+		db.logs[1].shrink(db.LogBytes)
 	}
-	db.mu.Unlock()
 	err = errors.Join(err, db.closeFiles())
 	if db.lock != nil {
 		err = errors.Join(err, db.lock.Close())

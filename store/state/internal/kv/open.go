@@ -50,9 +50,8 @@ func newDB(dir string, o Options) *DB {
 
 // reserve gives the logs their space now, so that small commits cost little from the first one on.
 func (db *DB) reserve() {
-	free, _, err := durable.Space(db.dir)
 	for i := range db.logs {
-		if l := &db.logs[i]; err == nil && l.size < db.LogBytes && free > 4*db.LogBytes {
+		if l := &db.logs[i]; l.size < db.LogBytes && db.free > 4*db.LogBytes {
 			l.reserve(db.LogBytes)
 			_ = l.file.Sync() // a commit finds out if the disk is failing
 		}
@@ -116,7 +115,7 @@ func (db *DB) recover() error {
 		return err
 	}
 	db.assess(c, logs, db.written-c.number-uint64(len(frames)-db.found.unreadable))
-	db.frames, db.settled = frames, db.written
+	db.frames, db.settled, db.free = frames, db.written, db.freeSpace()
 	db.status.CheckpointBytes, db.status.LogBytes = c.size, logBytes(frames)
 	db.damaged = len(db.reported) > 0
 	db.foldWanted = db.damaged || c.missing && len(frames) == 0

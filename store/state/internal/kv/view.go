@@ -50,6 +50,7 @@ func (db *DB) openView(c *checkpoint, frames []frame) (*view, error) {
 }
 
 func (v *view) close() {
+	v.changes.free()
 	for _, file := range v.logs {
 		if file != nil {
 			file.Close()
@@ -60,7 +61,7 @@ func (v *view) close() {
 // each is a Records.
 func (v *view) each(put func(key, value []byte) error) error {
 	w := walk{index: v.changes}
-	var value []byte
+	var key, value []byte
 	// catchUp passes on the log's records up to limit, and says whether the log has the last word on limit itself.
 	catchUp := func(limit []byte) (replaced bool, err error) {
 		for c, ok := w.step(limit); ok; c, ok = w.step(limit) {
@@ -73,7 +74,8 @@ func (v *view) each(put func(key, value []byte) error) error {
 			if _, err := v.logs[f.log].ReadAt(value, f.offset+bodyOffset+int64(uint32(c.end))-int64(c.size)); err != nil {
 				return false, err
 			}
-			if err := put(c.key, value); err != nil {
+			key = append(key[:0], c.key...) // the index's own memory stays in this package
+			if err := put(key, value); err != nil {
 				return false, err
 			}
 		}
