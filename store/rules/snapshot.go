@@ -27,7 +27,7 @@ type Snapshot struct {
 	Problems []report.Problem
 
 	source       *contents
-	expiries     []*expiry // of the tweaks in force
+	endings      []ending  // of the tweaks in force
 	stored       []*expiry // of those that have expired too
 	diskProblems []report.Problem
 }
@@ -53,7 +53,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 
 func (s *Store) current(diskProblems []report.Problem) *Snapshot {
 	last, now := s.snapshot, s.clock()
-	if last == nil || last.source != s.disk.now || anyExpired(last.expiries, now) || !slices.Equal(last.diskProblems, diskProblems) {
+	if last == nil || last.source != s.disk.now || anyMoved(last.endings, now) || !slices.Equal(last.diskProblems, diskProblems) {
 		s.snapshot = newSnapshot(s.disk.now, now, diskProblems)
 	}
 	return s.snapshot
@@ -88,7 +88,7 @@ func (s *Snapshot) add(view *View) {
 		return
 	}
 	s.Rules, s.Set.Programs = append(s.Rules, *view), append(s.Set.Programs, view.Program)
-	s.expiries = append(s.expiries, view.expiries...)
+	s.endings = append(s.endings, view.endings...)
 	for _, setting := range view.Settings {
 		if setting.Origin == Local {
 			s.Tweaks = append(s.Tweaks, setting)

@@ -23,7 +23,7 @@ type View struct {
 	Program  *rule.Program `json:"-"`
 
 	problems []report.Problem
-	expiries []*expiry // of the tweaks in force
+	endings  []ending // of the tweaks in force
 }
 
 // Setting is a value in force.
@@ -44,7 +44,7 @@ type Setting struct {
 // ruleView compiles a rule's record, once and then again whenever a tweak expires. Expiry takes
 // effect here, not when it is stored, so it needs no disk. Program is nil if there is no rule to run.
 func (r *record) ruleView(now Moment) *View {
-	if r.view != nil && !anyExpired(r.view.expiries, now) {
+	if r.view != nil && !anyMoved(r.view.endings, now) {
 		return r.view
 	}
 	r.view = &View{ID: r.name, Version: r.version}
@@ -62,8 +62,18 @@ func (r *record) ruleView(now Moment) *View {
 	return r.view
 }
 
-func anyExpired(expiries []*expiry, now Moment) bool {
-	return slices.ContainsFunc(expiries, func(e *expiry) bool { return e.left(now) <= 0 })
+// ending is the end of a tweak, and the time that a View gives for it.
+type ending struct {
+	expiry *expiry
+	shown  time.Time
+}
+
+// anyMoved reports whether a tweak has ended, or a step of the calendar has made its time wrong.
+func anyMoved(endings []ending, now Moment) bool {
+	return slices.ContainsFunc(endings, func(e ending) bool {
+		left := e.expiry.left(now)
+		return left <= 0 || now.Wall.Add(left).Sub(e.shown).Abs() > time.Minute
+	})
 }
 
 func (v *View) problem(code, message, remedy string) {
@@ -114,7 +124,7 @@ func (v *View) listSettings(central, local layer, now Moment) {
 			}
 			if e := l[s].Expiry; e != nil {
 				setting.Expires = now.Wall.Add(e.left(now)).Round(time.Second).UTC()
-				v.expiries = append(v.expiries, e)
+				v.endings = append(v.endings, ending{e, setting.Expires})
 			}
 			settings[s] = setting
 		}
