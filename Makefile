@@ -1,22 +1,24 @@
 # Go and make are all that build, run, test, install and dist need.
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+VERSION ?= $(shell sh firmware-notes/packaging/version.sh)
 PREFIX ?= /usr/local
 WEIR_SOAK ?= 30m
 SOAK_TIMEOUT ?= 90m
 # Extra arguments for go test and weir-bench, such as TESTFLAGS=-race or BENCHFLAGS=-quick.
 TESTFLAGS ?=
 BENCHFLAGS ?=
+# Where build puts the binary. GOARCH=arm64, or GOARCH=arm GOARM=7, cross-builds it.
+OUT ?= bin/weir
 
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build run test soak bench lint install clean
+.PHONY: build run test soak bench lint dist install clean
 
 build:
-	$(BUILD) -o bin/weir ./cmd/weir
+	$(BUILD) -o '$(OUT)' ./cmd/weir
 
 run: build
-	bin/weir demo
+	'$(OUT)' demo
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -26,14 +28,17 @@ soak:
 
 bench: build
 	$(BUILD) -o bin/weir-bench ./cmd/weir-bench
-	bin/weir-bench -weir bin/weir $(BENCHFLAGS)
+	bin/weir-bench -weir '$(OUT)' $(BENCHFLAGS)
 
 lint:
 	golangci-lint run ./...
 
+dist:
+	sh firmware-notes/packaging/dist.sh '$(VERSION)'
+
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/weir '$(DESTDIR)$(PREFIX)/bin/weir'
+	install -m 755 '$(OUT)' '$(DESTDIR)$(PREFIX)/bin/weir'
 
 clean:
 	rm -rf bin dist
