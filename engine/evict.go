@@ -79,3 +79,6 @@ func (e *Engine) victim(j *job) uint32 {
 	}
 	return victim
 }
+
+// Size is what counts towards the limits: the keys of all rules, and the bytes of their state.
+func (e *Engine) Size() (keys int, bytes int64) { return e.keys, e.size }

@@ -58,7 +58,7 @@ func (r *Restorer) Record(key, value []byte) error {
 	return wire.ErrMalformed
 }
 
-// Done follows the last record, and comes before Engine.SetTime, Input and Apply, in that order.
+// Done follows the last record, and comes before any other use of the engine.
 // Its error tells of keys whose partial matches had to be dropped.
 func (r *Restorer) Done() error {
 	e := r.engine

@@ -54,6 +54,9 @@ func filedBlock(key []byte) *block {
 	return blockOf(key[1:])
 }
 
+// ErrExists is Restore's refusal of a folder that holds state already.
+var ErrExists = kv.ErrExists
+
 // Restore fills a data folder that holds no state yet from a backup. It leaves none if the backup is not whole.
 func Restore(dir string, backup io.Reader) error {
 	in := bufio.NewReader(backup)

@@ -200,6 +200,9 @@ func (db *DB) release() {
 	}
 }
 
+// ErrExists is Create's refusal of a folder that is not new.
+var ErrExists = errors.New("holds state already")
+
 // Create fills a folder that holds no state yet with records.
 func Create(dir string, disk durable.FS, records Records) (err error) {
 	db := newDB(dir, Options{Disk: disk})
@@ -208,7 +211,7 @@ func Create(dir string, disk durable.FS, records Records) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	if db.exists() {
-		return fmt.Errorf("%s holds state already; move it away, or choose another data folder", dir)
+		return fmt.Errorf("%s: %w", dir, ErrExists)
 	}
 	// The number 1 stands for the commits behind the records, so that losing this checkpoint leaves a gap.
 	db.store = rand.Uint64() | 1
