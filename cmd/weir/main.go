@@ -40,6 +40,11 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		runCommand(),
+		demoCommand(),
+		checkCommand(),
+		backupCommand(),
+		restoreCommand(),
 		versionCommand(),
 	)
 	return root
@@ -76,7 +81,7 @@ func markStart(parent *cobra.Command, started *bool) {
 		if run := cmd.RunE; run != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				*started = true
-				return run(cmd, args)
+				return profiled(func() error { return run(cmd, args) })
 			}
 		} else if cmd.HasSubCommands() {
 			cmd.RunE = needSubcommand
