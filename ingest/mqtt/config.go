@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"weir/engine/rule"
 	"weir/ingest/connect"
 )
 
@@ -42,4 +43,14 @@ func (c Config) qos() byte {
 		return 1
 	}
 	return byte(*c.QoS)
+}
+
+// Filters lists the topics of a valid entry, without the prefix of a shared subscription.
+func (c Config) Filters() []rule.Filter {
+	parsed, _ := parseFilters(c.Topics) // Validate reports the error
+	filters := make([]rule.Filter, len(parsed))
+	for i, f := range parsed {
+		filters[i] = f.Filter
+	}
+	return filters
 }

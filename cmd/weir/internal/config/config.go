@@ -1,98 +1,145 @@
-// Package config reads the gateway's configuration file.
+// Package config owns the gateway's configuration file: its top level, its defaults,
+// and the checks that span sections. Each component validates its own section.
 package config
 
 import (
+	"cmp"
 	"errors"
+	"io"
+	"io/fs"
 	"os"
+	"strings"
 	"time"
+	"unicode"
 
 	"weir/engine/rule"
 	"weir/engine/strict"
 	"weir/ingest/broker"
-	"weir/ingest/kafka"
-	"weir/ingest/mqtt"
-	"weir/ingest/payload"
 	"weir/store/central"
 	"weir/store/forward"
 	"weir/webui"
 )
 
-// Config is the configuration file, with its defaults filled in.
+const (
+	defaultData           = "./weir-data"
+	defaultCommitInterval = 5 * time.Second
+)
+
+// Config is a whole, valid configuration, with its defaults filled in.
 type Config struct {
-	// Path is the file that was read, or "" for none.
+	// Path is the file that it came from; empty for the defaults.
 	Path string `yaml:"-"`
 
-	Gateway        string           `yaml:"gateway"`
-	Data           string           `yaml:"data"`
-	Timezone       string           `yaml:"timezone"`
-	CommitInterval time.Duration    `yaml:"commit_interval"`
-	Web            webui.Config     `yaml:"web"`
-	Broker         *broker.Config   `yaml:"broker"`
-	Inputs         []Input          `yaml:"inputs"`
-	Outputs        []forward.Config `yaml:"outputs"`
-	Central        *central.Config  `yaml:"central"`
-	Limits         Limits           `yaml:"limits"`
+	Gateway string `yaml:"gateway"`
+	// Data is the data folder. A relative one is in the working directory.
+	Data           string        `yaml:"data"`
+	Timezone       string        `yaml:"timezone"`
+	CommitInterval time.Duration `yaml:"commit_interval"`
+
+	Web     webui.Config     `yaml:"web"`
+	Broker  *broker.Config   `yaml:"broker"`
+	Inputs  []Input          `yaml:"inputs"`
+	Outputs []forward.Config `yaml:"outputs"`
+	Central *central.Config  `yaml:"central"`
+	Limits  Limits           `yaml:"limits"`
 }
 
-// Input is one entry under inputs. Exactly one field is set.
-type Input struct {
-	MQTT  *mqtt.Config  `yaml:"mqtt"`
-	Kafka *kafka.Config `yaml:"kafka"`
-}
-
-// Validate reports an entry that is not exactly one kind of input.
-func (in Input) Validate() error {
-	if (in.MQTT == nil) == (in.Kafka == nil) {
-		return strict.Mistake("an input is exactly one of mqtt and kafka", `begin each with its own "- "`)
+func defaults(path string) *Config {
+	host, _ := os.Hostname() // without one, the fixed name serves
+	return &Config{
+		Path:           path,
+		Gateway:        cmp.Or(host, "weir"),
+		Data:           defaultData,
+		CommitInterval: defaultCommitInterval,
+		Web:            webui.Config{Listen: webui.DefaultListen},
+		Limits:         defaultLimits(),
 	}
-	return nil
 }
 
-// Load reads the file at path. With "", it gives the configuration of weir run with no file.
-// A mistake in the file comes back as strict.Errors.
+// Load reads a configuration file. With no path it gives the defaults, and the built-in broker.
+// The error is strict.Errors.
 func Load(path string) (*Config, error) {
-	host, err := os.Hostname()
+	if path == "" {
+		c := defaults("")
+		c.Broker = &broker.Config{Listen: broker.DefaultListen}
+		return c, nil
+	}
+	data, err := readFile(path)
+	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
+		err = cause.Err
+	}
+	if err != nil {
+		return nil, strict.Errors{{File: path, Message: "the configuration cannot be read: " + err.Error(), Remedy: "check the path and its permissions"}}
+	}
+	return Parse(path, data, os.LookupEnv)
+}
+
+// readFile stops just past the size that strict refuses, so that a device or a huge file is refused quickly.
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Path: path, Gateway: host, Data: "weir-data", CommitInterval: 5 * time.Second}
-	if path == "" {
-		c.Broker = &broker.Config{}
-		return c, nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, strict.Errors{{File: path, Message: errors.Unwrap(err).Error(), Remedy: "check the path after --config"}}
-	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, strict.MaxFile+1))
+}
+
+// Parse reads a configuration, with getenv giving the value of each ${NAME}. The error is strict.Errors.
+func Parse(path string, data []byte, getenv func(string) (string, bool)) (*Config, error) {
 	document, err := strict.Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
-	document.Getenv = os.LookupEnv
+	if document.Has("rules") {
+		return nil, document.Place(strict.At(strict.Mistake("rules are not part of the configuration",
+			"keep them in a file of their own, and load it with weir rules apply FILE"), "rules"))
+	}
+	document.Getenv = getenv
+	c := defaults(path)
 	if err := document.Decode(c); err != nil {
 		return nil, err
 	}
+	c.Inputs = joinInputs(c.Inputs)
 	return c, nil
 }
 
-// Validate reports the mistakes that no single section can see.
-func (c Config) Validate() error {
+// Validate reports the mistakes at the top level and between sections.
+func (c *Config) Validate() error {
 	var errs []error
+	if strings.TrimSpace(c.Gateway) == "" || strings.ContainsFunc(c.Gateway, unicode.IsControl) {
+		errs = append(errs, strict.At(strict.Mistake("this is not a name", "write one line such as gw-17, or remove it to use the host name"), "gateway"))
+	}
+	if strings.TrimSpace(c.Data) == "" || strings.HasPrefix(c.Data, "~") {
+		errs = append(errs, strict.At(strict.Mistake("this is not a folder", "write a path such as /var/lib/weir, with ${HOME} in place of ~"), "data"))
+	}
 	if c.Timezone != "" {
 		_, err := rule.ParseZone(c.Timezone)
 		errs = append(errs, strict.At(err, "timezone"))
 	}
-	if c.CommitInterval <= 0 {
-		errs = append(errs, strict.At(strict.Mistake("commit_interval must be longer than 0", "write it like 5s"), "commit_interval"))
+	if c.CommitInterval < time.Millisecond || c.CommitInterval > time.Hour {
+		errs = append(errs, strict.At(strict.Mistake("this is out of range", "write between 1ms and 1h"), "commit_interval"))
+	}
+	errs = append(errs, strict.At(checkInputs(c.Inputs), "inputs"))
+	if allValid(c.Outputs) {
+		errs = append(errs, strict.At(forward.CheckDistinct(c.Outputs), "outputs"))
 	}
 	return errors.Join(errs...)
 }
 
-// Decoder returns the options for decoding payloads.
-func (c *Config) Decoder() payload.Options {
-	o := payload.Options{MaxPayload: int(c.Limits.Payload), MaxDepth: c.Limits.Depth}
-	if c.Timezone != "" {
-		o.Zone, _ = rule.ParseZone(c.Timezone) // Validate has parsed it
+// allValid reports whether every output is of exactly one kind, which comparing them relies on.
+func allValid(outputs []forward.Config) bool {
+	for _, output := range outputs {
+		if output.Validate() != nil {
+			return false
+		}
 	}
-	return o
+	return true
+}
+
+// Zone is the zone of times that state none, for rules with no timezone of their own.
+func (c *Config) Zone() *time.Location {
+	if zone, err := rule.ParseZone(c.Timezone); err == nil {
+		return zone
+	}
+	return time.Local
 }
