@@ -32,7 +32,7 @@ var must = servertest.Must
 // office is a central database.
 type office struct {
 	*servertest.Database
-	t      *testing.T
+	t      testing.TB
 	server *servertest.MySQL
 	ca     *servertest.CA
 	config Config
@@ -61,7 +61,7 @@ func (o *office) legacy() {
 }
 
 // example returns the first fenced block of the manual that is in this language and holds this text.
-func example(t *testing.T, language, text string) string {
+func example(t testing.TB, language, text string) string {
 	t.Helper()
 	page, err := os.ReadFile("../../docs/central.md")
 	must(t, err)
@@ -93,7 +93,7 @@ func (o *office) behindProxy() *servertest.Proxy {
 // gateway syncs only when the test says so.
 type gateway struct {
 	*Syncer
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 

@@ -185,3 +185,23 @@ func TestValidateNeverQuotesThePassword(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkHundredThousandEntries(b *testing.B) {
+	server := servertest.StartMySQL(b)
+	db := server.Database(b)
+	o := &office{Database: db, t: b, server: server, config: Config{DSN: connect.Secret(db.DSN)}}
+	start := time.Now()
+	o.push(overheat+bigList(100_000), Everyone)
+	b.Log("the push took", time.Since(start))
+	g := o.gateway("gw").syncs().syncs()
+	b.Run("no change", func(b *testing.B) {
+		for b.Loop() {
+			g.syncs()
+		}
+	})
+	b.Run("first sync", func(b *testing.B) {
+		for b.Loop() {
+			o.gateway("gw").syncs().server.close()
+		}
+	})
+}

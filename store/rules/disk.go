@@ -57,6 +57,9 @@ func (d *disk) refresh() error {
 	if d.checked && d.settledAt.IsZero() && unchanged(d.seen, stat(d.path(mainFile))) {
 		return nil
 	}
+	if _, err := os.Stat(d.dir); d.now.revision == 0 && errors.Is(err, fs.ErrNotExist) {
+		return nil // merely reading makes no folder
+	}
 	return d.locked(d.load)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"weir/engine/rule"
 	"weir/engine/strict"
-	"weir/store/durable"
 )
 
 // Absent, as Edit.IfVersion, demands that the rule or list does not exist yet.
@@ -47,9 +46,6 @@ type draft struct {
 func (s *Store) update(by string, edit func(*draft) error) ([]Change, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := durable.MakeDir(durable.OS{}, s.disk.dir); err != nil {
-		return nil, notStored(err)
-	}
 	var d *draft
 	err := s.disk.locked(func() error {
 		s.disk.checked = s.disk.checked && s.disk.mainErr == nil // an edit is worth a try at mending
@@ -78,15 +74,12 @@ func (s *Store) commit(d *draft) error {
 		}
 	}
 	if err := s.disk.save(d.changed, history); err != nil {
-		return notStored(fmt.Errorf("%s: %w", s.disk.path(mainFile), err))
+		return fmt.Errorf("the change could not be stored in %s: %w; check that the disk has space and that this user may write to it",
+			s.disk.path(mainFile), err)
 	}
 	close(s.changed)
 	s.changed = make(chan struct{})
 	return nil
-}
-
-func notStored(err error) error {
-	return fmt.Errorf("the change could not be stored: %w; check that the disk has space and that this user may write to it", err)
 }
 
 func (d *draft) get(id recordID) *record {

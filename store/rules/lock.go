@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"weir/store/durable"
 )
 
 const (
@@ -16,9 +18,13 @@ const (
 // locked runs do while no other process uses the files. SQLite's own locks are not enough,
 // since an edit spans two databases and a repair renames them.
 func (d *disk) locked(do func() error) error {
-	f, err := os.OpenFile(d.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
+	var f *os.File
+	err := durable.MakeDir(durable.OS{}, d.dir)
+	if err == nil {
+		f, err = os.OpenFile(d.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
+	}
 	if err != nil {
-		// The folder is missing, full or read-only. Reading must still work, and a write will fail by itself.
+		// The disk is full or read-only. Reading must still work, and a write will fail by itself.
 		return do()
 	}
 	defer f.Close()
