@@ -34,12 +34,13 @@ type device struct {
 	// These belong to the goroutine that reads.
 	client *mochi.Client // nil before the login
 	sender string        // whose redeliveries its messages may be; empty if nobody's
+	asking uint16        // the packet id of the SUBSCRIBE or UNSUBSCRIBE being answered
 	relay  *mochi.Client // publishes in its name without being acknowledged; made when first needed
 }
 
 // serve returns when the client has gone or ctx has ended.
 func (in *Input) serve(ctx context.Context, conn net.Conn) {
-	d := &device{input: in}
+	d := &device{input: in, outflow: outflow{acked: make(chan struct{}, 1)}}
 	d.Link = in.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: d.screen})
 	defer d.Close()
 	defer context.AfterFunc(ctx, func() { _ = d.Close() })()
@@ -65,6 +66,9 @@ func (d *device) admit(client *mochi.Client) {
 	if client.Properties.Props.AssignedClientID == "" {
 		d.sender = client.ID
 	}
+	// Once a subscriber's Receive Maximum is reached, mochi loses count and never sends to it again.
+	client.State.Inflight.ResetSendQuota(0)
+	d.outflow.limit.Store(int64(client.Properties.Props.ReceiveMaximum))
 	_ = d.Link.SetDeadline(time.Time{}) // fails only on a closed connection, which the next read reports
 	keepAlive := time.Duration(client.State.Keepalive) * time.Second
 	d.Admit(d.sender, client.Properties.ProtocolVersion == mqtt5, keepAlive*3/2)

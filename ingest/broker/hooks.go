@@ -51,6 +51,7 @@ func (h *hooks) Provides(hook byte) bool {
 	return slices.Contains([]byte{
 		mochi.OnConnectAuthenticate, mochi.OnSessionEstablished, mochi.OnDisconnect, mochi.OnWillSent,
 		mochi.OnACLCheck, mochi.OnPacketSent, mochi.OnPublishDropped, mochi.OnRetainedExpired,
+		mochi.OnPacketRead, mochi.OnSubscribe, mochi.OnUnsubscribe, mochi.OnPacketEncode,
 	}, hook)
 }
 
@@ -64,8 +65,6 @@ func (h *hooks) OnConnectAuthenticate(client *mochi.Client, login packets.Packet
 }
 
 func (h *hooks) OnSessionEstablished(client *mochi.Client, _ packets.Packet) {
-	// Once an MQTT 5 subscriber's Receive Maximum is reached, mochi loses count and never sends to it again.
-	client.State.Inflight.ResetSendQuota(0)
 	deviceOf(client).admit(client)
 }
 
@@ -93,8 +92,35 @@ func (h *hooks) OnACLCheck(client *mochi.Client, _ string, _ bool) bool {
 
 func (h *hooks) OnPacketSent(client *mochi.Client, packet packets.Packet, _ []byte) {
 	if packet.FixedHeader.Type == packets.Publish {
-		deviceOf(client).outflow.unsent.Add(-1)
+		d := deviceOf(client)
+		d.outflow.sent(packet.FixedHeader.Qos, d.Done())
 	}
+}
+
+func (h *hooks) OnPacketRead(client *mochi.Client, packet packets.Packet) (packets.Packet, error) {
+	kind := packet.FixedHeader.Type
+	if kind == packets.Puback || kind == packets.Pubcomp || kind == packets.Pubrec && packet.ReasonCode >= packets.ErrUnspecifiedError.Code {
+		deviceOf(client).outflow.acknowledged()
+	}
+	return packet, nil
+}
+
+// OnSubscribe hides the request's packet id until OnPacketEncode puts it in the answer. Mochi would refuse
+// the request if a message on its way to the client had the same id, though each side numbers its own.
+func (h *hooks) OnSubscribe(client *mochi.Client, request packets.Packet) packets.Packet {
+	deviceOf(client).asking, request.PacketID = request.PacketID, 0
+	return request
+}
+
+func (h *hooks) OnUnsubscribe(client *mochi.Client, request packets.Packet) packets.Packet {
+	return h.OnSubscribe(client, request)
+}
+
+func (h *hooks) OnPacketEncode(client *mochi.Client, packet packets.Packet) packets.Packet {
+	if kind := packet.FixedHeader.Type; kind == packets.Suback || kind == packets.Unsuback {
+		packet.PacketID = deviceOf(client).asking
+	}
+	return packet
 }
 
 func (h *hooks) OnPublishDropped(client *mochi.Client, _ packets.Packet) {

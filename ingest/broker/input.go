@@ -84,7 +84,8 @@ func newServer() *mochi.Server {
 	can.TopicAliasMaximum = 0            // every PUBLISH carries its topic
 	return mochi.New(&mochi.Options{
 		Capabilities: can, SysTopicResendInterval: int64(sysEvery.Seconds()),
-		Logger: slog.New(slog.DiscardHandler), // it logs whole packets, passwords included
+		ClientNetWriteBufferSize: 1,                             // no buffering: the writer may stop to wait for an acknowledgement
+		Logger:                   slog.New(slog.DiscardHandler), // it logs whole packets, passwords included
 	})
 }
 

@@ -25,11 +25,38 @@ const (
 
 // outflow lets a subscriber ride out a burst. Mochi itself drops whatever does not fit its queue.
 type outflow struct {
-	unsent atomic.Int64
+	unsent  atomic.Int64
+	unacked atomic.Int64
+	limit   atomic.Int64 // on unacked: an MQTT 5 client's Receive Maximum, or zero for none
+	acked   chan struct{}
 
 	mu          sync.Mutex
 	periodStart time.Time
 	waited      time.Duration
+}
+
+// sent follows the writing of a message, and holds the writer back while the subscriber can take no more.
+func (o *outflow) sent(qos byte, gone <-chan struct{}) {
+	o.unsent.Add(-1)
+	if qos == 0 {
+		return
+	}
+	o.unacked.Add(1)
+	for limit := o.limit.Load(); limit > 0 && o.unacked.Load() >= limit; {
+		select {
+		case <-o.acked:
+		case <-gone:
+			return
+		}
+	}
+}
+
+func (o *outflow) acknowledged() {
+	o.unacked.Add(-1)
+	select {
+	case o.acked <- struct{}{}:
+	default:
+	}
 }
 
 // makeRoom waits until the subscriber can take one more message, and reports false if patience ran out.

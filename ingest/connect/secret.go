@@ -3,6 +3,7 @@
 package connect
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -37,15 +38,21 @@ func (s Secret) OrFile(path string) (Secret, error) {
 	if path == "" {
 		return s, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := readText(path)
 	if err != nil {
 		return "", fmt.Errorf("password_file: %w", err)
 	}
-	text := strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
+	text := strings.TrimRight(string(data), "\r\n")
 	if text == "" || strings.ContainsAny(text, "\x00\r\n") {
 		return "", fmt.Errorf("password_file: %s must hold the password alone, on one line of UTF-8 text", path)
 	}
 	return Secret(text), nil
+}
+
+// readText drops the byte order mark that some editors put before UTF-8.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }
 
 // CheckPassword reports a password that is given twice, or without a user name.

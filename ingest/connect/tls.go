@@ -1,11 +1,11 @@
 package connect
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 )
 
 // TLS is a tls block. Its files are PEM. An empty block trusts the system's certificate authorities.
@@ -71,14 +71,19 @@ func (t *TLS) Server() (*tls.Config, error) {
 
 func (t *TLS) load() (certificates []tls.Certificate, authorities *x509.CertPool, err error) {
 	if t.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(t.Cert, t.Key)
+		cert, certErr := readText(t.Cert)
+		key, keyErr := readText(t.Key)
+		if err := cmp.Or(certErr, keyErr); err != nil {
+			return nil, nil, fmt.Errorf("tls: %w", err)
+		}
+		pair, err := tls.X509KeyPair(cert, key)
 		if err != nil {
 			return nil, nil, fmt.Errorf("tls: cert %s and key %s must be a matching, unencrypted PEM pair: %w", t.Cert, t.Key, err)
 		}
 		certificates = append(certificates, pair)
 	}
 	if t.CA != "" {
-		data, err := os.ReadFile(t.CA)
+		data, err := readText(t.CA)
 		if err != nil {
 			return nil, nil, fmt.Errorf("tls: ca: %w", err)
 		}

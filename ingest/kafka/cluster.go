@@ -19,7 +19,7 @@ import (
 const (
 	// surveyEvery is how soon a new partition is noticed. Trouble is looked into sooner.
 	surveyEvery    = 5 * time.Second
-	maxBackoff     = 2 * time.Second
+	maxBackoff     = time.Second
 	requestTimeout = 15 * time.Second
 	// maxBatchBytes bounds a batch once decompressed. A larger one is skipped and reported.
 	maxBatchBytes = 32 << 20
@@ -180,7 +180,12 @@ func (in *Input) read(ctx context.Context, backoff *connect.Backoff) error {
 func (in *Input) survey(topics []kmsg.MetadataResponseTopic) (routes map[*partition]route, complete bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.trouble = nil
+	if in.trouble != nil {
+		in.trouble = nil
+		for _, p := range in.partitions {
+			p.waitingSince = time.Time{} // the backlog of the outage is merged like any other
+		}
+	}
 	routes, complete = map[*partition]route{}, true
 	for i := range topics {
 		found := &topics[i]
@@ -192,6 +197,9 @@ func (in *Input) survey(topics []kmsg.MetadataResponseTopic) (routes map[*partit
 		complete = complete && t.trouble == nil
 		if t.origin == nil && (found.ErrorCode == 0 || errors.Is(t.trouble, kerr.UnknownTopicOrPartition)) {
 			t.origin, t.unsaved = &origin{found.TopicID, int32(len(found.Partitions))}, true
+		}
+		if t.origin == nil {
+			continue
 		}
 		for _, p := range t.partitions {
 			p.active = false

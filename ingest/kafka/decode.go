@@ -23,6 +23,9 @@ const (
 // pieceBytes is how much is decoded at a time, unless one batch is larger.
 const pieceBytes = 8 << 10
 
+// keptRecords bounds the space that is kept for reuse after a very large batch.
+const keptRecords = 16 << 10
+
 // extent describes some whole record batches.
 type extent struct {
 	bytes int
@@ -122,6 +125,9 @@ func (d *decoder) decodePiece(p *partition) (lost string) {
 			lost = fmt.Sprintf("Kafka topic %s, partition %d: offsets %d to %d were skipped, because their batch is damaged or over %d MiB (%v)",
 				p.topic.name, p.number, next, piece.next-1, maxBatchBytes>>20, decoded.Err)
 		}
+	}
+	if len(d.slab) > keptRecords {
+		d.slab = nil
 	}
 	from.batches, p.decoded = from.batches[piece.bytes:], max(p.decoded, piece.next)
 	if n := len(p.records); n == 0 || p.records[n-1].next < p.decoded {

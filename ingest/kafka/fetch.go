@@ -138,6 +138,11 @@ func (f *fetcher) fetch(ctx context.Context, sources []*source, sated bool) (ser
 		return false
 	}
 	f.budget = min(f.budget+f.budget/8, fetchBytes)
+
+	// The loop sees all of an answer or none, or it would pass on one partition's records ahead of another's.
+	f.in.mu.Lock()
+	defer f.in.mu.Unlock()
+	f.in.answers++
 	for _, t := range response.Topics {
 		for i := range t.Partitions {
 			answer := &t.Partitions[i]
@@ -145,26 +150,27 @@ func (f *fetcher) fetch(ctx context.Context, sources []*source, sated bool) (ser
 			at := slices.IndexFunc(sources, func(s *source) bool {
 				return s.number == answer.Partition && (s.topic.name == t.Topic || t.Topic == "" && s.id == t.TopicID)
 			})
-			if at >= 0 && f.take(ctx, sources[at], answer) {
+			if at >= 0 && f.take(sources[at], answer) {
 				served = true
 			}
 		}
 	}
+	for _, s := range sources {
+		s.passedOver = s.passedOver || !served && s.owed()
+	}
 	return served
 }
 
-func (f *fetcher) take(ctx context.Context, s *source, answer *kmsg.FetchResponseTopicPartition) (served bool) {
+// take needs Input.mu held.
+func (f *fetcher) take(s *source, answer *kmsg.FetchResponseTopicPartition) (served bool) {
 	if err := kerr.ErrorForCode(answer.ErrorCode); errors.Is(err, kerr.OffsetOutOfRange) {
-		s.verified, s.strayed = false, true
+		s.verified, s.strayed, s.limitKnown = false, true, false
 		return false
 	} else if err != nil {
-		f.fail(ctx, err, s)
+		f.mark(s, err)
 		return false
 	}
 	whole := measure(answer.RecordBatches, len(answer.RecordBatches))
-
-	f.in.mu.Lock()
-	defer f.in.mu.Unlock()
 	s.trouble, s.heardAt = nil, time.Now()
 	s.limit, s.limitKnown = answer.LastStableOffset, true
 	if s.limit < 0 {
@@ -179,20 +185,28 @@ func (f *fetcher) take(ctx context.Context, s *source, answer *kmsg.FetchRespons
 		})
 		s.deliveries = append(s.deliveries, delivery{batches: answer.RecordBatches[:whole.bytes], aborted: aborted, end: s.next})
 	}
+	if served || !s.owed() {
+		s.passedOver, s.waitingSince = false, time.Time{}
+	}
 	s.behind = s.behind || s.owed()
 	return served
 }
 
-// fail marks partitions as unreadable. Each is checked against the leader's log before it is read again.
 func (f *fetcher) fail(ctx context.Context, err error, sources ...*source) {
 	if ctx.Err() != nil {
 		return
 	}
 	f.in.mu.Lock()
+	defer f.in.mu.Unlock()
 	for _, s := range sources {
-		s.trouble, s.verified, s.limitKnown, s.behind = err, false, false, true
+		f.mark(s, err)
 	}
-	f.in.mu.Unlock()
+}
+
+// mark notes that a partition is unreadable. It will be checked against the leader's log before it is read again.
+// Input.mu must be held.
+func (f *fetcher) mark(s *source, err error) {
+	s.trouble, s.verified, s.limitKnown, s.behind = err, false, false, true
 	select {
 	case f.troubled <- struct{}{}:
 	default:

@@ -25,6 +25,7 @@ type Input struct {
 	partitions []*partition // only grows
 	topics     map[string]*topic
 	leaders    int   // how many brokers are being read
+	answers    int64 // counts the fetches taken in
 	trouble    error // why the cluster cannot be asked for its topics
 	logged     ingest.Status
 	decoder    *decoder

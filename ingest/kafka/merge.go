@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"weir/engine/report"
@@ -14,10 +15,8 @@ const (
 	drainRecords = 4096
 	// lookahead is how many of the records behind a partition's first are asked whether its time is wild.
 	lookahead = 7
-	// The merge waits this long for a partition that has more to come, if it has trouble,
-	// or if its broker is silent while others answer.
-	troubledPatience = time.Second
-	silentPatience   = 3 * time.Second
+	// patience is how long the merge waits for a partition that may be stalled. It covers a fetcher's longest backoff.
+	patience = 3 * maxBackoff / 2
 	// timeless records have no place in the order, and go as soon as they come first.
 	timeless = math.MinInt64
 )
@@ -33,12 +32,15 @@ type cursor struct {
 	first   int   // records before it have been passed on
 	timed   int   // records before it have their time
 	rank    int64 // the time by which records[first] is merged
-
-	waitingSince time.Time // when the merge began to wait for it
-	awaited      bool      // more is on its way, and worth waiting for
 }
 
 func (c *cursor) buffered() int { return len(c.records) - c.first }
+
+// compact drops the records that have been passed on, which would keep whole fetches in memory.
+func (c *cursor) compact() {
+	c.records = slices.Delete(c.records, 0, c.first)
+	c.timed, c.first = max(c.timed-c.first, 0), 0
+}
 
 // merge is a heap of the partitions that have records, earliest first.
 type merge []*partition
@@ -68,109 +70,88 @@ func (in *Input) Drain(sink ingest.Sink) (more bool) {
 // gather tops up each partition's records, and reports whether any may be passed on.
 func (in *Input) gather(sink ingest.Sink) bool {
 	in.mu.Lock()
-	partitions, decoder := in.partitions, in.decoder
+	defer in.mu.Unlock()
 	for _, t := range in.topics {
 		if t.unsaved {
 			in.pinned = time.Now()
 		}
 	}
-	in.mu.Unlock()
-
-	in.merge = in.merge[:0]
-	var lacking *partition
-	blocked := false
-	for _, p := range partitions {
-		for p.buffered() <= lookahead && (len(p.current.batches) > 0 || in.nextDelivery(sink, p)) {
-			p.records = append(p.records[:0], p.records[p.first:]...)
-			p.timed, p.first = max(p.timed-p.first, 0), 0
-			if lost := decoder.decodePiece(p); lost != "" {
-				sink.Lost(lost)
+	// The lock is let go while decoding, and an answer taken in meanwhile may be for a partition already passed.
+	for seen := int64(-1); seen != in.answers; {
+		seen, in.merge = in.answers, in.merge[:0]
+		for _, p := range in.partitions {
+			if in.topUp(sink, p); p.buffered() > 0 {
+				in.merge = append(in.merge, p)
 			}
 		}
-		if p.buffered() > 0 {
-			in.merge = append(in.merge, p)
-		}
-		if p.buffered() <= lookahead && p.awaited {
-			blocked, lacking = blocked || lacking != nil, p
+	}
+	ready := len(in.merge) > 0
+	for _, p := range in.partitions {
+		othersReady := len(in.merge) > 1 || len(in.merge) == 1 && in.merge[0] != p
+		if othersReady && p.buffered() <= lookahead && len(p.deliveries) == 0 && p.owed() && in.worthWaiting(p) {
+			ready = false
 		}
 	}
-	// A partition need not wait for itself.
-	alone := len(in.merge) == 1 && in.merge[0] == lacking
-	return len(in.merge) > 0 && !blocked && (lacking == nil || alone)
+	return ready
 }
 
-// nextDelivery makes p's next batches current and applies any jump before them. If there are none,
-// it reports false and settles whether to wait for some.
-func (in *Input) nextDelivery(sink ingest.Sink, p *partition) bool {
-	for {
-		d, ok := in.takeDelivery(p)
-		if !ok {
-			return false
+// topUp decodes until p has records to look ahead at, or nothing more has been fetched. Input.mu must be held.
+func (in *Input) topUp(sink ingest.Sink, p *partition) {
+	for p.buffered() <= lookahead {
+		p.compact()
+		var lost string
+		switch {
+		case len(p.current.batches) > 0:
+			decoder := in.decoder
+			in.mu.Unlock()
+			lost = decoder.decodePiece(p)
+			in.mu.Lock()
+		case len(p.deliveries) == 0:
+			p.current = delivery{}
+			if p.buffered() == 0 {
+				p.behind, p.unread = p.behind && (p.owed() || !p.limitKnown), 0
+			}
+			return
+		case p.deliveries[0].batches == nil && p.buffered() > 0:
+			return // the records from before a jump go first
+		default:
+			lost = in.takeDelivery(p)
 		}
-		p.current = d
-		if d.batches != nil {
-			p.decoded, p.read.id = max(p.decoded, p.read.offset), d.end.id
-			return true
+		if lost != "" {
+			in.mu.Unlock()
+			sink.Lost(lost)
+			in.mu.Lock()
 		}
+	}
+}
+
+// takeDelivery makes p's next batches current, or makes its next jump. Input.mu must be held.
+func (in *Input) takeDelivery(p *partition) (lost string) {
+	d := p.deliveries[0]
+	p.current, p.deliveries = d, slices.Delete(p.deliveries, 0, 1)
+	if d.batches == nil {
 		p.read, p.decoded, p.moved, in.pinned = d.end, d.end.offset, true, time.Now()
-		if d.lost != "" {
-			sink.Lost(d.lost)
-		}
+		return d.lost
 	}
-}
-
-func (in *Input) takeDelivery(p *partition) (d delivery, ok bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if len(p.deliveries) == 0 {
-		p.current = delivery{}
-		if p.buffered() == 0 {
-			p.behind, p.unread = p.behind && p.owed(), 0
-		}
-		p.awaited = p.owed() && in.worthWaiting(p)
-		return d, false
-	}
-	if p.deliveries[0].batches == nil && p.buffered() > 0 {
-		p.awaited = false // the records from before a jump go first
-		return d, false
-	}
-	d, p.deliveries[0], p.deliveries = p.deliveries[0], delivery{}, p.deliveries[1:]
-	if d.batches != nil {
-		p.unread, p.heardAt = p.next.offset-p.read.offset, time.Now()
-	}
-	p.waitingSince = time.Time{}
+	p.decoded, p.read.id = max(p.decoded, p.read.offset), d.end.id
+	p.unread, p.heardAt = p.next.offset-p.read.offset, time.Now()
 	select {
 	case p.hungry <- struct{}{}:
 	default:
 	}
-	return d, true
+	return ""
 }
 
-// worthWaiting is false once a partition has kept the others waiting too long. If one broker leads them all,
-// its silence holds up nothing that it could not contradict. The status is reported each second during a backlog,
-// which wakes the loop to ask again.
+// worthWaiting is false once a partition has kept the others waiting too long, until it is heard from again.
+// The status is reported each second during a backlog, which wakes the loop to ask again. Input.mu must be held.
 func (in *Input) worthWaiting(p *partition) bool {
-	if len(in.merge) == 0 && !in.anyBuffered() {
-		p.waitingSince = time.Time{}
-		return true
+	if in.leaders == 1 && p.trouble == nil && in.trouble == nil && !p.passedOver {
+		return true // the one link is slow, for all partitions alike
 	}
 	if p.waitingSince.IsZero() {
 		p.waitingSince = time.Now()
 	}
-	waited := time.Since(p.waitingSince)
-	if p.trouble != nil || in.trouble != nil {
-		return waited < troubledPatience
-	}
-	return waited < silentPatience || in.leaders == 1 && !p.heardAt.After(p.waitingSince)
-}
-
-func (in *Input) anyBuffered() bool {
-	for _, p := range in.partitions {
-		if p.buffered() > 0 {
-			return true
-		}
-	}
-	return false
+	return time.Since(p.waitingSince) < patience
 }
 
 // passAlone needs no times, since there is nothing to merge with.

@@ -53,17 +53,19 @@ type partition struct {
 	number int32
 
 	// These are guarded by Input.mu.
-	active     bool // the cluster has it
-	placed     bool // next is known
-	next       position
-	limit      int64 // the offset after the last readable record, as last reported
-	limitKnown bool
-	deliveries []delivery
-	hungry     chan struct{} // tells the fetcher that deliveries has been emptied
-	trouble    error
-	heardAt    time.Time // the last good answer, or when there was again a need to ask
-	behind     bool      // a backlog has been seen and is not yet read
-	unread     int64     // offsets fetched that the loop has not yet passed on
+	active       bool // the cluster has it
+	placed       bool // next is known
+	next         position
+	limit        int64 // the offset after the last readable record, as last reported
+	limitKnown   bool
+	deliveries   []delivery
+	hungry       chan struct{} // tells the fetcher that deliveries has been emptied
+	trouble      error
+	heardAt      time.Time // the last good answer, or when there was again a need to ask
+	passedOver   bool      // it was asked for, and the answer had nothing for any partition
+	waitingSince time.Time // when the merge began to wait for it
+	behind       bool      // a backlog has been seen and is not yet read
+	unread       int64     // offsets fetched that the loop has not yet passed on
 
 	// The rest belongs to the loop.
 	cursor

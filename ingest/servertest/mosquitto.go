@@ -30,7 +30,7 @@ func StartMosquitto(t testing.TB, settings ...string) *Mosquitto {
 	me, err := user.Current()
 	Must(t, err)
 	dir, port := t.TempDir(), FreePort(t)
-	config := fmt.Sprintf("user %s\npersistence_location %s/\nlog_type error\nlistener %d 127.0.0.1\nallow_anonymous true\n%s\n",
+	config := fmt.Sprintf("user %s\npersistence_location %s/\nlog_dest none\nlistener %d 127.0.0.1\nallow_anonymous true\n%s\n",
 		me.Username, dir, port, strings.Join(settings, "\n"))
 	m := &Mosquitto{
 		Addr: loopback(port), URL: "tcp://" + loopback(port),
@@ -58,7 +58,7 @@ func MosquittoTLS(ca *CA) string {
 func (m *Mosquitto) Start() {
 	m.t.Helper()
 	m.process = exec.Command(m.program, "-c", m.config) // Kill ends it, after the test's own clean-ups
-	m.process.Stderr = os.Stderr
+	m.process.Stderr = os.Stderr // for mistakes in the settings
 	Must(m.t, m.process.Start())
 	Eventually(m.t, "Mosquitto to listen", func() bool {
 		conn, err := new(net.Dialer).DialContext(m.t.Context(), "tcp", m.Addr)

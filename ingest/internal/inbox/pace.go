@@ -88,7 +88,7 @@ func (p *pace) due() time.Time {
 
 // leisurely reports whether this round's messages were too far apart to be a backlog.
 func (p *pace) leisurely() bool {
-	return p.count > 1 && p.last.Sub(p.first) > time.Duration(p.count)*leisure
+	return p.last.Sub(p.first) > min(time.Duration(p.count)*leisure, idleAfter)
 }
 
 func (p *pace) released(now time.Time) {
