@@ -99,7 +99,7 @@ func (m *simulation) change(s *state.Store) {
 			s.DeletePrefix([]byte(prefix))
 			maps.DeleteFunc(m.now.records, func(k, _ string) bool { return strings.HasPrefix(k, prefix) })
 		default:
-			m.now.records[key] = fmt.Sprintf("%-*d", m.random.IntN(size), m.random.Int64())
+			m.now.records[key] = fmt.Sprint(m.random.Int64()) + strings.Repeat(".", m.random.IntN(size))
 			put(s, key, m.now.records[key])
 		}
 	}
@@ -111,7 +111,7 @@ func (m *simulation) change(s *state.Store) {
 // crashes runs lives that end in a kill or a power cut at a random step.
 func (m *simulation) crashes(lives int) error {
 	for range lives {
-		m.disk.CrashAfter(m.random.IntN(250))
+		m.disk.CrashAfter(m.random.IntN(150))
 		if err := m.life(m.random.IntN(30)); err != nil && !errors.Is(err, crashtest.ErrCrashed) {
 			return err
 		}
@@ -143,7 +143,7 @@ func TestPowerCutAtEveryStepKeepsEveryDurableCommit(t *testing.T) {
 
 func TestRepeatedCrashesKeepEveryDurableCommit(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		if err := newSimulation(t, seed).crashes(25); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

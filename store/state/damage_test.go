@@ -206,6 +206,20 @@ func TestDamageWhileRunningIsReportedAtTheNextFold(t *testing.T) {
 	}
 }
 
+func TestLogDeletedWhileRunningIsReportedAndMadeAnew(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir, state.Options{})
+	must(t, os.Remove(filepath.Join(dir, "state-a.log")))
+	for i := range 18 { // until that log's next turn
+		put(s, "key", fmt.Sprint(i))
+		must(t, s.Commit())
+		s.Settle()
+	}
+	if got, losses := load(t, open(t, killed(t, s, dir), state.Options{})), s.Losses(); got["key"] != "17" || len(losses) != 1 {
+		t.Errorf("got %v and %q", got, losses)
+	}
+}
+
 func TestBacklogFilesOutliveALostCheckpoint(t *testing.T) {
 	dir := t.TempDir()
 	s, _, alerts := history(t, dir)

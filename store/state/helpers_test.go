@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -58,8 +59,9 @@ func follow(s *state.Store, outputs ...string) []*state.Reader {
 // send sends records numbered from first up to end, padded to size, and returns their names.
 func send(s *state.Store, kind state.Kind, first, end, size int) (names []string) {
 	for i := first; i < end; i++ {
-		names = append(names, fmt.Sprint(i))
-		s.Send(&state.Record{Kind: kind, Rule: "rule", Severity: "info", Key: "key", Body: fmt.Appendf(nil, "%-*d", size, i)})
+		name := fmt.Sprint(i)
+		names = append(names, name)
+		s.Send(&state.Record{Kind: kind, Rule: "rule", Severity: "info", Key: "key", Body: []byte(name + strings.Repeat(" ", size-len(name)))})
 	}
 	return names
 }
@@ -74,7 +76,8 @@ func unread(t testing.TB, r *state.Reader) (names []string) {
 			return names
 		}
 		for _, e := range entries {
-			names = append(names, strings.TrimSpace(string(e.Body)))
+			name, _, _ := bytes.Cut(e.Body, []byte(" "))
+			names = append(names, string(name))
 		}
 	}
 }

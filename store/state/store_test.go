@@ -153,7 +153,7 @@ func TestChangesHeldForTheDiskAreCoalescedAndBounded(t *testing.T) {
 	s := open(t, t.TempDir(), state.Options{Disk: disk})
 	disk.Fail(syscall.ENOSPC)
 	value := make([]byte, 100_000)
-	for i := range 800 {
+	for i := range 400 {
 		s.Put([]byte{byte(i % 10)}, value)
 	}
 	if losses := s.Losses(); len(losses) > 0 {

@@ -126,6 +126,7 @@ func (db *DB) currentView() (v *view, through uint64, err error) {
 	}
 	if v, err = db.openView(c, frames); err == nil && v.unreadable > 0 {
 		db.reportGap(uint64(v.unreadable))
+		db.reopen.Store(true)
 	}
 	return v, through, err
 }

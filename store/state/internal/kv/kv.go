@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"weir/ingest/connect"
@@ -68,6 +69,7 @@ type DB struct {
 	folded   uint64          // the last frame in the checkpoint; changed under mu too
 	reported map[string]bool // damage that is known and not yet repaired
 	folds    sync.WaitGroup
+	reopen   atomic.Bool // a log could not be read back: the open file may have been deleted
 
 	mu         sync.Mutex
 	frames     []frame

@@ -8,12 +8,8 @@ import (
 	"weir/store/durable"
 )
 
-const (
-	// pageSize aligns frames, so that no write touches a page that holds an earlier commit.
-	pageSize = 4096
-	// growBytes is how much a log grows at a time.
-	growBytes = 256 << 10
-)
+// pageSize aligns frames, so that no write touches a page that holds an earlier commit.
+const pageSize = 4096
 
 // frame is a commit, or part of one, that the checkpoint does not hold yet.
 type frame struct {
@@ -27,6 +23,7 @@ type frame struct {
 // a write that allocates no block and changes no size needs no write to the filesystem's journal.
 type logFile struct {
 	path string
+	step int64        // by which it grows
 	file durable.File // nil while closed
 	size int64
 	last uint64 // the number of its newest frame
@@ -78,7 +75,7 @@ func (l *logFile) reserve(size int64) {
 
 // shrink gives back the space that a burst took. The log must hold no frame that is still needed.
 func (l *logFile) shrink(size int64) {
-	if l.size > 2*size+growBytes && l.file.Truncate(size) == nil {
+	if l.size > 2*size+l.step && l.file.Truncate(size) == nil {
 		l.size = size
 	}
 }
@@ -90,8 +87,8 @@ func (l *logFile) write(pages []byte, offset int64) error {
 		return err
 	}
 	if end > l.size {
-		if l.size = end; len(pages) < growBytes/4 {
-			l.reserve(end + growBytes)
+		if l.size = end; int64(len(pages)) < l.step/4 {
+			l.reserve(end + l.step)
 		}
 	}
 	return l.file.Sync()
@@ -99,6 +96,9 @@ func (l *logFile) write(pages []byte, offset int64) error {
 
 // prepare opens the files for writing, unless they are open.
 func (db *DB) prepare() error {
+	if db.reopen.Swap(false) {
+		_ = db.closeFiles() // all that they hold is synced
+	}
 	if db.mark != nil {
 		return nil
 	}

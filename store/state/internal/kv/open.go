@@ -44,7 +44,9 @@ func newDB(dir string, o Options) *DB {
 		Options: o, dir: dir, streamAt: partBytes, offset: pageSize,
 		reported: map[string]bool{}, foldPause: connect.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
 	}
-	db.logs[0].path, db.logs[1].path = db.path("state-a.log"), db.path("state-b.log")
+	for i, name := range []string{"state-a.log", "state-b.log"} {
+		db.logs[i] = logFile{path: db.path(name), step: o.LogBytes / 8}
+	}
 	return db
 }
 
