@@ -210,12 +210,14 @@ func TestLogDeletedWhileRunningIsReportedAndMadeAnew(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, state.Options{})
 	must(t, os.Remove(filepath.Join(dir, "state-a.log")))
-	for i := range 18 { // until that log's next turn
-		put(s, "key", fmt.Sprint(i))
+	for s.Status().Checkpoints < 3 { // until that log's next turn
+		put(s, "key", "earlier")
 		must(t, s.Commit())
 		s.Settle()
 	}
-	if got, losses := load(t, open(t, killed(t, s, dir), state.Options{})), s.Losses(); got["key"] != "17" || len(losses) != 1 {
+	put(s, "key", "last")
+	must(t, s.Commit())
+	if got, losses := load(t, open(t, killed(t, s, dir), state.Options{})), s.Losses(); got["key"] != "last" || len(losses) != 1 {
 		t.Errorf("got %v and %q", got, losses)
 	}
 }

@@ -207,7 +207,7 @@ var ErrExists = errors.New("holds state already")
 
 // Create fills a folder that holds no state yet with records.
 func Create(dir string, disk durable.FS, records Records) (err error) {
-	db := newDB(dir, Options{Disk: disk})
+	db := newDB(dir, Options{Disk: disk, LogBytes: pageSize})
 	if err := db.lockDir(); err != nil {
 		return err
 	}
