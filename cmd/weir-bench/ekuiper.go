@@ -59,8 +59,8 @@ func (t *trial) eKuiperSink() string {
 // loopback: by default it listens on every interface.
 func (t *trial) launchEKuiper(ctx context.Context) error {
 	errs := []error{os.CopyFS(t.path("etc"), os.DirFS(filepath.Join(t.options.ekuiper, "etc")))}
-	for _, dir := range []string{"data", "log", "plugins"} {
-		errs = append(errs, os.Mkdir(t.path(dir), 0o700))
+	for _, dir := range []string{"data", "log", "plugins/sources", "plugins/sinks", "plugins/functions", "plugins/portable"} {
+		errs = append(errs, os.MkdirAll(t.path(dir), 0o700))
 	}
 	rest, restErr := freeAddress()
 	rpc, rpcErr := freeAddress()

@@ -46,11 +46,17 @@ type view struct {
 const refresh = 2 * time.Second
 
 func views() []view {
+	const status = "/api/status"
 	return []view{
-		{"status", []string{"/api/status"}},
-		{"rules", []string{"/api/rules"}},
-		{"alarms", []string{"/api/alarms"}},
-		{"alerts", []string{"/api/alerts"}},
+		{"overview", []string{status, "/api/alarms?limit=6", "/api/alerts?limit=8"}},
+		{"all alarms", []string{status, "/api/alarms?limit=1000"}},
+		{"alerts", []string{status, "/api/alerts?limit=500"}},
+		{"rules", []string{status, "/api/rules"}},
+		{"a rule", []string{status, "/api/rules/r0", "/api/rules/r0/keys?limit=20&points=160", "/api/seen", "/api/set-aside?rule=r0", "/api/alerts?rule=r0&limit=8"}},
+		{"a key", []string{status, "/api/rules/r0", "/api/rules/r0/key?key=sensor-7&points=600", "/api/alerts?rule=r0&key=sensor-7&limit=8"}},
+		{"data", []string{status, "/api/seen", "/api/set-aside"}},
+		{"changes", []string{status, "/api/changes"}},
+		{"lists", []string{status, "/api/lists"}},
 		{"metrics", []string{"/metrics"}},
 	}
 }
