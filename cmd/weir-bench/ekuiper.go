@@ -30,14 +30,15 @@ func (t *trial) startEKuiper(ctx context.Context) error {
 		return err
 	}
 	job := t.workload.job
+	shared := len(job.sql) > 1 // eKuiper refuses disableBufferFullDiscard on a shared stream
 	stream := fmt.Sprintf("CREATE STREAM s (sensorId string, temperature float, humidity float, `timestamp` bigint)"+
-		` WITH (DATASOURCE=%q, TYPE=%q, FORMAT="json", CONF_KEY="c", TIMESTAMP="timestamp", SHARED="%t")`, topic, kind, len(job.sql) > 1)
+		` WITH (DATASOURCE=%q, TYPE=%q, FORMAT="json", CONF_KEY="c", TIMESTAMP="timestamp", SHARED="%t")`, topic, kind, shared)
 	if _, err := t.request(ctx, http.MethodPost, "/streams", fmt.Appendf(nil, `{"sql": %q}`, stream)); err != nil {
 		return err
 	}
 	for i, sql := range job.sql {
-		rule := fmt.Appendf(nil, `{"id": "r%d", "sql": %q, "actions": [%s], "options": {"isEventTime": %t, "lateTolerance": "10s", "disableBufferFullDiscard": true}}`,
-			i, sql, t.eKuiperSink(), job.span > 0)
+		rule := fmt.Appendf(nil, `{"id": "r%d", "sql": %q, "actions": [%s], "options": {"isEventTime": %t, "lateTolerance": "10s", "disableBufferFullDiscard": %t}}`,
+			i, sql, t.eKuiperSink(), job.span > 0, !shared)
 		if _, err := t.request(ctx, http.MethodPost, "/rules", rule); err != nil {
 			return err
 		}
