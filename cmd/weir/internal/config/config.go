@@ -15,6 +15,7 @@ import (
 	"weir/engine/rule"
 	"weir/engine/strict"
 	"weir/ingest/broker"
+	"weir/ingest/payload"
 	"weir/store/central"
 	"weir/store/forward"
 	"weir/webui"
@@ -142,4 +143,9 @@ func (c *Config) Zone() *time.Location {
 		return zone
 	}
 	return time.Local
+}
+
+// Decoder returns the options for decoding payloads.
+func (c *Config) Decoder() payload.Options {
+	return payload.Options{MaxPayload: int(c.Limits.Payload), MaxDepth: c.Limits.Depth, Zone: c.Zone()}
 }
