@@ -16,6 +16,8 @@ linters:
     gocritic:
       disabled-checks:
         - ifElseChain # a matter of taste
+    misspell:
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

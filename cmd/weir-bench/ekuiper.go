@@ -30,15 +30,18 @@ func (t *trial) startEKuiper(ctx context.Context) error {
 		return err
 	}
 	job := t.workload.job
-	shared := len(job.sql) > 1 // eKuiper refuses disableBufferFullDiscard on a shared stream
+	shared, keepAll := len(job.sql) > 1, `"disableBufferFullDiscard": true`
+	if shared { // eKuiper refuses that option here, so its buffers must hold all that one watermark releases
+		keepAll = `"bufferLength": 32768`
+	}
 	stream := fmt.Sprintf("CREATE STREAM s (sensorId string, temperature float, humidity float, `timestamp` bigint)"+
 		` WITH (DATASOURCE=%q, TYPE=%q, FORMAT="json", CONF_KEY="c", TIMESTAMP="timestamp", SHARED="%t")`, topic, kind, shared)
 	if _, err := t.request(ctx, http.MethodPost, "/streams", fmt.Appendf(nil, `{"sql": %q}`, stream)); err != nil {
 		return err
 	}
 	for i, sql := range job.sql {
-		rule := fmt.Appendf(nil, `{"id": "r%d", "sql": %q, "actions": [%s], "options": {"isEventTime": %t, "lateTolerance": "10s", "disableBufferFullDiscard": %t}}`,
-			i, sql, t.eKuiperSink(), job.span > 0, !shared)
+		rule := fmt.Appendf(nil, `{"id": "r%d", "sql": %q, "actions": [%s], "options": {"isEventTime": %t, "lateTolerance": "10s", %s}}`,
+			i, sql, t.eKuiperSink(), job.span > 0, keepAll)
 		if _, err := t.request(ctx, http.MethodPost, "/rules", rule); err != nil {
 			return err
 		}

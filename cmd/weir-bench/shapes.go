@@ -20,9 +20,9 @@ type shape struct {
 	format, header string // for replay
 }
 
-// batched returns the shape with n readings in a message.
-func (s shape) batched(n int) shape {
-	s.batch = n
+// large returns the shape with 100 readings in a message.
+func (s shape) large() shape {
+	s.batch = 100
 	return s
 }
 
