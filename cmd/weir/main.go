@@ -45,6 +45,9 @@ func rootCommand() *cobra.Command {
 		checkCommand(),
 		backupCommand(),
 		restoreCommand(),
+		alarmsCommand(),
+		statusCommand(),
+		passwordCommand(),
 		versionCommand(),
 	)
 	return root
