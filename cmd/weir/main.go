@@ -42,6 +42,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(),
 		demoCommand(),
+		rulesCommand(),
+		centralCommand(),
 		checkCommand(),
 		backupCommand(),
 		restoreCommand(),

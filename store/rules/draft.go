@@ -8,7 +8,7 @@ import (
 	"weir/engine/strict"
 )
 
-// Absent, as Edit.IfVersion, demands that the rule or list does not exist yet.
+// Absent is the Edit.IfVersion which demands that the rule or list does not exist yet.
 const Absent = -1
 
 // Edit says who makes a change, and on what condition.
