@@ -60,7 +60,9 @@ type Input interface {
 type Status struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"` // mqtt, kafka or broker
-	Up   bool   `json:"up"`
+	// Address is the host and port that it reads from or listens on.
+	Address string `json:"address"`
+	Up      bool   `json:"up"`
 	// CaughtUp is false while a backlog is being read.
 	CaughtUp bool `json:"caught_up"`
 	// Backlog is the number of messages known to be waiting.

@@ -13,10 +13,10 @@ func LogChange(log *slog.Logger, was, now Status) {
 	for _, problem := range now.Problems {
 		known := func(p report.Problem) bool { return p.Code == problem.Code }
 		if !slices.ContainsFunc(was.Problems, known) {
-			log.Warn(problem.Message, "input", now.Name, "remedy", problem.Remedy)
+			log.Warn(problem.Message, "input", now.Name, "address", now.Address, "remedy", problem.Remedy)
 		}
 	}
 	if now.Up && !was.Up && len(now.Problems) == 0 {
-		log.Info("input is up", "input", now.Name)
+		log.Info("input is up", "input", now.Name, "address", now.Address)
 	}
 }

@@ -112,6 +112,7 @@ func (d *device) forward(p *inbox.Publish) error {
 	if err := packet.PublishDecode(bytes.Clone(p.Body)); err != nil {
 		return err
 	}
+	d.input.typical.Add((int64(len(p.Body)) - d.input.typical.Load()) / 8)
 	packet.FixedHeader.Retain = p.Retain && d.input.mayRetain(packet.TopicName, len(packet.Payload))
 	return d.input.server.InjectPacket(d.relay, packet)
 }

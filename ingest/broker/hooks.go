@@ -49,9 +49,9 @@ func (h *hooks) ID() string { return "weir" }
 
 func (h *hooks) Provides(hook byte) bool {
 	return slices.Contains([]byte{
-		mochi.OnConnectAuthenticate, mochi.OnSessionEstablished, mochi.OnDisconnect, mochi.OnWillSent,
+		mochi.OnConnectAuthenticate, mochi.OnSessionEstablished, mochi.OnDisconnect, mochi.OnWill, mochi.OnWillSent,
 		mochi.OnACLCheck, mochi.OnPacketSent, mochi.OnPublishDropped, mochi.OnRetainedExpired,
-		mochi.OnPacketRead, mochi.OnSubscribe, mochi.OnUnsubscribe, mochi.OnPacketEncode,
+		mochi.OnPacketRead, mochi.OnSubscribe, mochi.OnSubscribed, mochi.OnUnsubscribe, mochi.OnPacketEncode,
 	}, hook)
 }
 
@@ -75,19 +75,35 @@ func (h *hooks) OnDisconnect(client *mochi.Client, _ error, sessionEnds bool) {
 	}
 }
 
+func (h *hooks) OnWill(_ *mochi.Client, will mochi.Will) (mochi.Will, error) {
+	will.Retain = will.Retain && h.input.mayRetain(will.TopicName, len(will.Payload))
+	return will, nil
+}
+
 func (h *hooks) OnWillSent(_ *mochi.Client, will packets.Packet) {
 	if !isSystem([]byte(will.TopicName)) {
 		h.input.inbox.Add(will.TopicName, will.Payload)
 	}
 }
 
-// OnACLCheck lets every client use every topic. Mochi calls it before it queues a message for a subscriber,
-// which makes it the place to wait for one that is behind.
+// OnACLCheck restricts no topic. Mochi calls it before it queues a message for a subscriber,
+// which makes it the place to wait for one that is behind, and to bound what is kept for it.
 func (h *hooks) OnACLCheck(client *mochi.Client, _ string, _ bool) bool {
-	if !client.Closed() && !deviceOf(client).outflow.makeRoom(client) {
-		h.tooSlow(client)
+	if deviceOf(client).outflow.makeRoom(client, h.input.typical.Load()) {
+		return true
 	}
-	return true
+	h.input.trouble("slow_subscriber", fmt.Sprintf("subscriber %.64q is too slow or away too long, and misses messages; rules are not affected", client.ID),
+		"subscribe it to fewer topics")
+	return false
+}
+
+// OnSubscribed gives back the room that OnACLCheck, which mochi also calls for each filter, made for no message.
+func (h *hooks) OnSubscribed(client *mochi.Client, _ packets.Packet, grants []byte) {
+	for _, grant := range grants {
+		if grant <= packets.CodeGrantedQos2.Code {
+			deviceOf(client).outflow.unsent.Add(-1)
+		}
+	}
 }
 
 func (h *hooks) OnPacketSent(client *mochi.Client, packet packets.Packet, _ []byte) {
@@ -128,8 +144,3 @@ func (h *hooks) OnPublishDropped(client *mochi.Client, _ packets.Packet) {
 }
 
 func (h *hooks) OnRetainedExpired(topic string) { h.input.retained.fits(topic, 0) }
-
-func (h *hooks) tooSlow(client *mochi.Client) {
-	h.input.trouble("slow_subscriber", fmt.Sprintf("subscriber %.64q is not keeping up, and may miss messages; rules are not affected", client.ID),
-		"subscribe it to fewer topics")
-}

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,10 +37,12 @@ const (
 // Input is an ingest.Input.
 type Input struct {
 	listener net.Listener
+	addr     string
 	server   *mochi.Server
 	inbox    *inbox.Inbox
 	log      *slog.Logger
 	retained retained
+	typical  atomic.Int64 // a running mean of the sizes of messages for subscribers
 	troubles troubles
 }
 
@@ -68,6 +71,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("the built-in broker cannot listen: %w", err)
 	}
+	in.addr = in.listener.Addr().String()
 	if secure != nil {
 		in.listener = tls.NewListener(in.listener, secure)
 	}
@@ -90,7 +94,7 @@ func newServer() *mochi.Server {
 }
 
 // Addr is the host and port that the broker listens on.
-func (in *Input) Addr() string { return in.listener.Addr().String() }
+func (in *Input) Addr() string { return in.addr }
 
 // Close frees the port of a broker that will not be run.
 func (in *Input) Close() error { return in.listener.Close() }
@@ -154,7 +158,7 @@ func (in *Input) Committed(durable bool) { in.inbox.Committed(durable) }
 func (in *Input) Status() ingest.Status {
 	backlog, full := in.inbox.Backlog()
 	return ingest.Status{
-		Name: name, Kind: name, Up: true, CaughtUp: !full, Backlog: backlog,
+		Name: name, Kind: name, Address: in.addr, Up: true, CaughtUp: !full, Backlog: backlog,
 		Topics: []string{"#"}, Problems: in.troubles.current(),
 	}
 }

@@ -341,6 +341,22 @@ func TestAStuckSubscriberCostsNoReadings(t *testing.T) {
 	g.AwaitProblem("slow_subscriber", "stuck")
 }
 
+func TestWhatIsKeptForAnAbsentSubscriberIsBoundedAndDelivered(t *testing.T) {
+	g := start(t, Config{})
+	away := g.login("away")
+	away.send(packets.Subscribe<<4|2, 6, 0, 1, 0, 1, '#', 1)
+	away.expect(packets.Suback, 1)
+	away.send(packets.Disconnect<<4, 0)
+	away.expectClosed()
+	payload := strings.Repeat("x", 100_000)
+	g.device().Send("s/1", slices.Repeat([]string{payload}, 2*maxHeldBytes/len(payload))...)
+	g.AwaitProblem("slow_subscriber", "away")
+	kept, err := packets.ReadPacket(g.login("away"))
+	if message, ok := kept.(*packets.PublishPacket); !ok || string(message.Payload) != payload {
+		t.Errorf("got %.100v, %v", kept, err)
+	}
+}
+
 func TestRetainedMessagesAreBounded(t *testing.T) {
 	g := start(t, Config{})
 	device, payload := g.device(), strings.Repeat("x", 100_000)

@@ -13,6 +13,8 @@ const (
 	// Publishers wait for a subscriber that has this many messages not yet written, or not yet acknowledged.
 	maxUnsent   = 1024
 	maxInflight = 8192
+	// maxHeldBytes lowers both when messages are large.
+	maxHeldBytes = 8 << 20
 	// One subscriber may hold them up for patience in each patiencePeriod. Past that it loses messages,
 	// because readings matter more.
 	patience       = 3 * time.Second
@@ -59,15 +61,21 @@ func (o *outflow) acknowledged() {
 	}
 }
 
-// makeRoom waits until the subscriber can take one more message, and reports false if patience ran out.
-func (o *outflow) makeRoom(client *mochi.Client) bool {
-	defer o.unsent.Add(1)
+// makeRoom waits until the subscriber can take one more message of about that size,
+// and reports false if it is away or patience ran out.
+func (o *outflow) makeRoom(client *mochi.Client, size int64) bool {
+	fit := 1 + maxHeldBytes/max(size, 1)
 	behind := func() bool {
-		return !client.Closed() && (o.unsent.Load() >= maxUnsent || client.State.Inflight.Len() >= maxInflight)
+		return int64(client.State.Inflight.Len()) >= min(fit, maxInflight) || !client.Closed() && o.unsent.Load() >= min(fit, maxUnsent)
 	}
-	if !behind() {
-		return true
+	if behind() && !o.waitWhile(behind, client) {
+		return false
 	}
+	o.unsent.Add(1)
+	return true
+}
+
+func (o *outflow) waitWhile(behind func() bool, client *mochi.Client) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Since(o.periodStart) > patiencePeriod {
@@ -75,7 +83,7 @@ func (o *outflow) makeRoom(client *mochi.Client) bool {
 	}
 	// Mochi gives no signal of progress, so this polls.
 	for behind() {
-		if o.waited >= patience {
+		if o.waited >= patience || client.Closed() {
 			return false
 		}
 		start := time.Now()

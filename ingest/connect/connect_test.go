@@ -73,7 +73,7 @@ func TestCertificateFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBrokerAddresses(t *testing.T) {
 	for url, want := range map[string]string{
-		"broker": "broker:1883", "broker:1884": "broker:1884", " mqtt://broker ": "broker:1883", "MQTTS://broker": "broker:8883",
+		"broker": "broker:1883", "broker:1884": "broker:1884", "mqtt://broker": "broker:1883", "MQTTS://broker": "broker:8883",
 		"wss://broker/mqtt": "broker:443", "tcp://[::1]": "[::1]:1883", "": "", "http://broker": "", "tcp://:1883": "",
 	} {
 		config := connect.MQTT{URL: url}

@@ -20,7 +20,7 @@ type Config struct {
 	connect.Kafka `yaml:",inline"`
 
 	// Name tells inputs apart, and is what the saved position is filed under.
-	// Empty means kafka:HOST:PORT, from the first broker.
+	// Empty means kafka: the address is no part of it, so that editing brokers skips nothing.
 	Name   string   `yaml:"name"`
 	Topics []string `yaml:"topics"`
 	// Start is Latest or Earliest; empty means Latest.
@@ -50,7 +50,7 @@ func (c Config) Validate() error {
 }
 
 // InputName is the name that the input will have.
-func (c Config) InputName() string { return cmp.Or(c.Name, kind+":"+c.Address()) }
+func (c Config) InputName() string { return cmp.Or(c.Name, kind) }
 
 func (c Config) takes(partition int32) bool {
 	return len(c.Partitions) == 0 || slices.Contains(c.Partitions, int(partition))

@@ -17,6 +17,7 @@ const kind = "kafka"
 // Input is an ingest.Input.
 type Input struct {
 	config     Config
+	address    string
 	log        *slog.Logger
 	maxPayload int
 	wake       func() // set by Run
@@ -46,7 +47,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	}
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
 	o = o.WithDefaults()
-	in := &Input{config: c, log: o.Log, maxPayload: o.MaxPayload, topics: map[string]*topic{}}
+	in := &Input{config: c, address: c.Address(), log: o.Log, maxPayload: o.MaxPayload, topics: map[string]*topic{}}
 	for _, name := range c.Topics {
 		in.topics[name] = &topic{name: name, partitions: map[int32]*partition{}}
 	}

@@ -128,6 +128,14 @@ func TestLaterTopicsAndPartitionsAreReadFromTheirBeginning(t *testing.T) {
 	s.Expect("new topic", "new partition")
 }
 
+func TestEditingTheBrokersKeepsThePosition(t *testing.T) {
+	before := Config{Kafka: connect.Kafka{Brokers: []string{"a:9092"}}}
+	after := Config{Kafka: connect.Kafka{Brokers: []string{"b:9093"}}}
+	if before.InputName() != after.InputName() {
+		t.Errorf("the position is filed under %s, then %s", before.InputName(), after.InputName())
+	}
+}
+
 func TestPartitionsLimitTheInput(t *testing.T) {
 	s := newSite(t, Earliest, 3, readings)
 	for partition := range int32(3) {

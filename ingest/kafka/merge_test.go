@@ -73,9 +73,10 @@ func TestWildAndMissingTimesDoNotUpsetTheOrder(t *testing.T) {
 	odd := []string{"9999999999", "9999999998", "-9999999999", "no time"}
 	var sides [2][]string
 	for at := range 1000 {
-		if at%100 == 0 {
+		switch at % 100 {
+		case 0:
 			sides[0] = append(sides[0], odd[:at/100%3]...)
-		} else if at%100 == 50 {
+		case 50:
 			sides[1] = append(sides[1], odd[2:]...)
 		}
 		sides[at%2] = append(sides[at%2], strconv.Itoa(at))

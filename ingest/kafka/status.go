@@ -17,7 +17,7 @@ const silentAfter = 5 * time.Second
 func (in *Input) Status() ingest.Status {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	status := ingest.Status{Name: in.Name(), Kind: kind, Topics: in.config.Topics, CaughtUp: true}
+	status := ingest.Status{Name: in.Name(), Kind: kind, Address: in.address, Topics: in.config.Topics, CaughtUp: true}
 	if in.trouble != nil {
 		status.CaughtUp, status.Problems = false, []report.Problem{connect.Problem("input_down", status.Name, in.trouble)}
 		return status

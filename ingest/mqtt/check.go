@@ -27,7 +27,7 @@ func (c Config) Check(ctx context.Context) error {
 	in.inbox.Start(ctx, in.inbox.Discard)
 	c.ClientID = ""
 	client, err := c.Dial(ctx, connect.Session{ClientID: connect.ClientID(rand.Text()), Wrap: func(conn net.Conn) net.Conn {
-		link := in.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: func(*inbox.Publish) error { return nil }})
+		link := in.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: in.screen})
 		link.Admit("", false, 0)
 		return link
 	}})

@@ -13,7 +13,8 @@ import (
 type Config struct {
 	connect.MQTT `yaml:",inline"`
 
-	// Name tells inputs apart, and is what the saved position is filed under. Empty means mqtt:HOST:PORT.
+	// Name tells inputs apart, and is what the session is filed under. Empty means mqtt:
+	// the address is no part of it, so that a change of host name or port keeps the session.
 	Name string `yaml:"name"`
 	// Topics are the filters to subscribe to.
 	Topics []string `yaml:"topics"`
@@ -36,7 +37,7 @@ func (c Config) Validate() error {
 }
 
 // InputName is the name that the input will have.
-func (c Config) InputName() string { return cmp.Or(c.Name, kind+":"+c.Address()) }
+func (c Config) InputName() string { return cmp.Or(c.Name, kind) }
 
 func (c Config) qos() byte {
 	if c.QoS == nil {

@@ -72,7 +72,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	in := &Input{
 		config: c, clientID: connect.ClientID(o.Gateway, o.Instance, "input", c.InputName()),
 		filters: filters, wanted: wanted, log: o.Log, inbox: inbox.New(o.MaxPayload), changed: make(chan struct{}, 1),
-		status: ingest.Status{Name: c.InputName(), Kind: kind},
+		status: ingest.Status{Name: c.InputName(), Kind: kind, Address: c.Address()},
 	}
 	for _, f := range filters {
 		in.status.Topics = append(in.status.Topics, f.Text)

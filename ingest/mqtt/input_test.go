@@ -57,7 +57,8 @@ func (f *field) restart(t *testing.T) {
 	f.Loop = start(t, f.config, &f.disk)
 }
 
-func same(payload string, count int) []string { return slices.Repeat([]string{payload}, count) }
+// same returns payloads that cannot be told apart.
+func same(count int) []string { return slices.Repeat([]string{"on"}, count) }
 
 func TestMessagesPublishedWhileStoppedArriveInOrder(t *testing.T) {
 	f := newField(t)
@@ -75,21 +76,21 @@ func TestMessagesPublishedWhileStoppedArriveInOrder(t *testing.T) {
 func TestKillBeforeTheCommitLosesNothing(t *testing.T) {
 	f := newField(t)
 	f.Set(looptest.Frozen)
-	f.device.Send("s/1", same("on", 10)...)
-	f.Expect(same("on", 10)...)
+	f.device.Send("s/1", same(10)...)
+	f.Expect(same(10)...)
 	f.restart(t)
 	f.device.Send("s/1", "end")
-	f.Expect(append(same("on", 10), "end")...)
+	f.Expect(append(same(10), "end")...)
 }
 
 func TestKillBetweenCommitAndAcknowledgementCountsOnce(t *testing.T) {
 	f := newField(t)
 	f.Set(looptest.Mute)
-	f.device.Send("s/1", same("on", 30)...)
+	f.device.Send("s/1", same(30)...)
 	f.AwaitDurable(20) // the broker's window
 	f.restart(t)
 	f.device.Send("s/1", "end")
-	if view := f.Expect(append(same("on", 30), "end")...); view.Skipped[report.Redelivery] != 20 {
+	if view := f.Expect(append(same(30), "end")...); view.Skipped[report.Redelivery] != 20 {
 		t.Errorf("skipped %v, want 20 redeliveries", view.Skipped)
 	}
 }
@@ -97,32 +98,32 @@ func TestKillBetweenCommitAndAcknowledgementCountsOnce(t *testing.T) {
 func TestAcknowledgementsLostTwiceCountOnce(t *testing.T) {
 	f := newField(t)
 	f.link.Mute()
-	f.device.Send("s/1", same("on", 5)...)
+	f.device.Send("s/1", same(5)...)
 	f.AwaitDurable(5)
 	f.Set(looptest.Frozen)
 	f.link.Mend()
 	f.Await("the redeliveries", func(v looptest.View) bool { return v.Skipped[report.Redelivery] == 5 })
 	f.restart(t)
 	f.device.Send("s/1", "end")
-	f.Expect(append(same("on", 5), "end")...)
+	f.Expect(append(same(5), "end")...)
 }
 
 func TestIdenticalPayloadsCountAcrossKillsWhilePacketIDsWrap(t *testing.T) {
 	f := newField(t, longQueue, "max_inflight_messages 500")
 	const rounds, each = 8, 9000
 	for round := range rounds {
-		f.device.Send("s/1", same("on", each-100)...)
+		f.device.Send("s/1", same(each-100)...)
 		f.AwaitDurable((round+1)*each - 100)
 		f.Set([]looptest.Mode{looptest.Mute, looptest.Frozen}[round%2])
-		f.device.Send("s/1", same("on", 100)...)
-		f.Expect(same("on", (round+1)*each)...)
+		f.device.Send("s/1", same(100)...)
+		f.Expect(same((round + 1) * each)...)
 		if round%2 == 0 {
 			f.AwaitDurable((round + 1) * each)
 		}
 		f.restart(t)
 	}
 	f.device.Send("s/1", "end")
-	f.Expect(append(same("on", rounds*each), "end")...)
+	f.Expect(append(same(rounds*each), "end")...)
 }
 
 func TestSmallWindowsDoNotStarve(t *testing.T) {
@@ -211,13 +212,13 @@ func TestBrokerThatLostTheSessionIsResubscribedAndReported(t *testing.T) {
 func TestBrokerThatKeptTheSessionLosesAndRepeatsNothing(t *testing.T) {
 	f := newField(t, "persistence true")
 	f.link.Mute()
-	f.device.Send("s/1", same("on", 30)...)
+	f.device.Send("s/1", same(30)...)
 	f.AwaitDurable(20)
 	f.broker.Stop()
 	f.link.Mend()
 	f.broker.Start()
 	looptest.Connect(t, connect.MQTT{URL: f.broker.URL}).Send("s/1", "end")
-	if view := f.Expect(append(same("on", 30), "end")...); len(view.Lost) > 0 {
+	if view := f.Expect(append(same(30), "end")...); len(view.Lost) > 0 {
 		t.Errorf("lost %q", view.Lost)
 	}
 }

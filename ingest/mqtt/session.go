@@ -92,19 +92,19 @@ func (in *Input) blame(evictions int) []report.Problem {
 	}}
 }
 
-func (s *session) dial(ctx context.Context) (err error) {
-	retained := &inbox.Excuse{Reason: report.Retained, Detail: "an old message that the broker replays to each new subscription"}
-	unwanted := &inbox.Excuse{Reason: report.NoRule, Detail: "the topic is not among this input's topics"}
-	screen := func(p *inbox.Publish) error {
-		if p.Retain {
-			p.Excuse = retained
-		} else if !s.wants(string(p.Topic)) {
-			p.Excuse = unwanted
-		}
-		return nil
+// screen keeps from the rules what is not a new reading on one of the input's topics.
+func (in *Input) screen(p *inbox.Publish) error {
+	if p.Retain {
+		p.Excuse = &inbox.Excuse{Reason: report.Retained, Detail: "an old message that the broker replays to each new subscription"}
+	} else if !in.wants(string(p.Topic)) {
+		p.Excuse = &inbox.Excuse{Reason: report.NoRule, Detail: "the topic is not among this input's topics"}
 	}
+	return nil
+}
+
+func (s *session) dial(ctx context.Context) (err error) {
 	s.client, err = s.config.Dial(ctx, connect.Session{ClientID: s.clientID, Persistent: true, Wrap: func(conn net.Conn) net.Conn {
-		s.link = s.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: screen, Pulse: true})
+		s.link = s.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: s.screen, Pulse: true})
 		s.link.Admit(kind, false, 0)
 		return s.link
 	}})

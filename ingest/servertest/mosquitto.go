@@ -58,7 +58,7 @@ func MosquittoTLS(ca *CA) string {
 func (m *Mosquitto) Start() {
 	m.t.Helper()
 	m.process = exec.Command(m.program, "-c", m.config) // Kill ends it, after the test's own clean-ups
-	m.process.Stderr = os.Stderr // for mistakes in the settings
+	m.process.Stderr = os.Stderr                        // for mistakes in the settings
 	Must(m.t, m.process.Start())
 	Eventually(m.t, "Mosquitto to listen", func() bool {
 		conn, err := new(net.Dialer).DialContext(m.t.Context(), "tcp", m.Addr)

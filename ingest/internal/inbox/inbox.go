@@ -88,8 +88,13 @@ func (in *Inbox) Start(ctx context.Context, wake func()) {
 	in.wake, in.stopping = wake, ctx.Done()
 }
 
-// Add queues a message that needs no acknowledgement and came over no link.
+// Add queues a message that needs no acknowledgement and came over no link, unless the input is stopping.
 func (in *Inbox) Add(topic string, payload []byte) {
+	select {
+	case <-in.stopping:
+		return
+	default:
+	}
 	in.push(nil, &Publish{Topic: []byte(topic), Payload: payload}, time.Time{})
 	in.announce()
 }
