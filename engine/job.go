@@ -38,7 +38,7 @@ type job struct {
 
 	windows *window.Table
 	matcher *pattern.Matcher
-	matches slab.Slab[*pattern.Key]
+	matches slab.Slab[pattern.Key]
 
 	timers timers
 	hand   uint32 // where the search for a key to evict goes on
@@ -190,9 +190,6 @@ func (e *Engine) addKey(j *job, name string) uint32 {
 	}
 	*j.keys.At(id) = key{clock: unheard, value: math.NaN(), series: window.NewSeries(), flags: inUse}
 	*j.names.At(id), j.ids[name] = name, id
-	if j.matcher != nil {
-		j.renewMatches(id)
-	}
 	j.bytes += keyBytes + int64(len(name))
 	e.keys++
 	return id
@@ -209,8 +206,7 @@ func (e *Engine) removeKey(j *job, id uint32, reason string) {
 		j.windows.Drop(&k.series)
 	}
 	if j.matcher != nil {
-		j.bytes -= int64((*j.matches.At(id)).Size())
-		*j.matches.At(id) = nil
+		j.renewMatches(id)
 	}
 	e.unstore(j, id)
 	*k, *j.names.At(id) = key{}, ""

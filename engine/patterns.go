@@ -19,16 +19,13 @@ func (e *Engine) match(j *job, id uint32, s *rule.Settings) (*pattern.Key, *patt
 	m := &e.matching
 	m.job, m.id, m.settings = j, id, s
 	m.Within, m.Params, m.Lists = s.Within, s.Params, e.env.Lists
-	return *j.matches.At(id), &m.Context
+	return j.matches.At(id), &m.Context
 }
 
 func (j *job) renewMatches(id uint32) {
 	slot := j.matches.At(id)
-	if *slot != nil {
-		j.bytes -= int64((*slot).Size())
-	}
-	*slot = new(pattern.Key)
-	j.bytes += int64((*slot).Size())
+	j.bytes -= int64(slot.Size())
+	*slot = pattern.Key{}
 }
 
 // addToSequence gives a reading, whose time for the key is at, to the matcher, and moves the key's clock.

@@ -79,7 +79,7 @@ func (r *Restorer) Done() error {
 }
 
 func (e *Engine) restoredMatches(j *job, id uint32) error {
-	matches := *j.matches.At(id)
+	matches := j.matches.At(id)
 	size := matches.Size()
 	err := j.matcher.Restored(matches)
 	j.bytes += int64(matches.Size() - size)
@@ -140,11 +140,7 @@ func (r *Restorer) key(j *job, key *wire.Reader, record []byte) error {
 	case !known || j.matcher == nil:
 		return errOrphan
 	}
-	matches := *j.matches.At(id)
-	size := matches.Size()
-	err := j.matcher.Restore(matches, part, record)
-	j.bytes += int64(matches.Size() - size)
-	return err
+	return j.matcher.Restore(j.matches.At(id), part, record)
 }
 
 func (e *Engine) readKey(j *job, name string, r *wire.Reader) error {

@@ -117,7 +117,7 @@ func (e *Engine) saveKey(j *job, id uint32, w Writer) {
 		e.name = append(e.name[:prefix], sub...)
 		return e.name
 	}
-	j.matcher.Save(*j.matches.At(id), func(sub, value []byte) { w.Put(part(sub), value) }, func(sub []byte) { w.Delete(part(sub)) })
+	j.matcher.Save(j.matches.At(id), func(sub, value []byte) { w.Put(part(sub), value) }, func(sub []byte) { w.Delete(part(sub)) })
 }
 
 func (c *clocks) appendRecord(b []byte) []byte {

@@ -185,10 +185,7 @@ func (e *Engine) Key(rule, key string) (KeyDetail, bool) {
 		}
 	}
 	if j.matcher != nil {
-		matches, c := e.match(j, id, j.settings(id))
-		size := matches.Size() // a restored key grows when its partial matches are first rebuilt
-		d.Pattern = new(j.matcher.Inspect(matches, c))
-		j.bytes += int64(matches.Size() - size)
+		d.Pattern = new(j.matcher.Inspect(e.match(j, id, j.settings(id))))
 	}
 	if x := j.peek(id); x != nil {
 		d.LateInARow = x.run.count

@@ -12,9 +12,10 @@ import (
 type Key struct {
 	// state is nil while the key holds nothing.
 	state *state
-	// oldestWaiting and oldestStart are times copied from state, or never. Most calls of Advance
-	// have nothing to do, and find that out here without a cache miss.
+	// oldestWaiting and oldestStart (times, or never) and size are copied from state. Most readings
+	// leave nothing to do, and that is found out here without a cache miss.
 	oldestWaiting, oldestStart int64
+	size                       int
 	// released is Released with its sign bit flipped, so that zero means the least time.
 	released int64
 	dirty    bool
@@ -62,11 +63,12 @@ func (k *Key) Empty() bool { return k.state == nil || k.state.empty() }
 func (s *state) empty() bool { return len(s.waiting.heap) == 0 && s.log.len() == 0 }
 
 // Size estimates the bytes that the key holds.
-func (k *Key) Size() int {
-	if k.Empty() {
+func (k *Key) Size() int { return k.size }
+
+func (s *state) size() int {
+	if s.empty() {
 		return 0
 	}
-	s := k.state
 	return stateSize + s.waiting.bytes + s.log.bytes + s.live.size*attemptSize
 }
 
@@ -87,7 +89,7 @@ func (m *Matcher) Add(k *Key, c *Context, time int64, topic string, values []exp
 		r.details = m.copyDetails(values, c.Params)
 	}
 	s.waiting.push(&r)
-	k.oldestWaiting, k.dirty = min(k.oldestWaiting, time), true
+	k.oldestWaiting, k.size, k.dirty = min(k.oldestWaiting, time), s.size(), true
 	if m.crowded(s) {
 		k.oldestWaiting = math.MinInt64
 	}
@@ -252,6 +254,7 @@ func (m *Matcher) close(k *Key) {
 	const maxSpare = 64
 	s := k.state
 	k.oldestWaiting, k.oldestStart = s.oldestTimes()
+	k.size = s.size()
 	if !s.empty() || len(s.dropped) > 0 {
 		return
 	}

@@ -151,7 +151,7 @@ func (p *plan) readDetails(from *wire.Reader) *details {
 	return d
 }
 
-// Restored follows the key's last record. The partial matches are rebuilt when first needed.
+// Restored follows the key's last record, and sets its Size. The partial matches are rebuilt when first needed.
 func (m *Matcher) Restored(k *Key) error {
 	s := k.state
 	if s == nil {
