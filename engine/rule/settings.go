@@ -190,8 +190,8 @@ func (s *Settings) checkBand() error {
 	case s.Below > s.Above:
 		return strict.Mistake(fmt.Sprintf("every value is above %s or below %s", formatNumber(s.Above), formatNumber(s.Below)),
 			"together they alert outside a band, so below must be the lower; to alert inside one, use a value such as abs(x - 15) with below")
-	case s.Above-s.ClearMargin < s.Below:
-		return strict.Mistake("clear_margin is wider than the band between below and above, so no alarm could clear", "make it smaller")
+	case s.Above-s.ClearMargin < s.Below+s.ClearMargin:
+		return strict.Mistake("clear_margin is more than half the band between below and above, so no alarm could clear", "make it smaller")
 	}
 	return nil
 }
