@@ -246,10 +246,10 @@ func TestBrokerRestartIsShownAndSurvived(t *testing.T) {
 
 // hang makes one broker leave fetches unanswered, until the function returned is called.
 func (s *site) hang(node int32) (mend func()) {
-	mended := make(chan struct{})
-	s.kafka.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
-		if s.kafka.CurrentNode() == node {
-			s.kafka.SleepControl(func() {
+	mended, cluster := make(chan struct{}), s.kafka.Cluster
+	cluster.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if cluster.CurrentNode() == node {
+			cluster.SleepControl(func() {
 				select {
 				case <-mended:
 				case <-s.t.Context().Done():

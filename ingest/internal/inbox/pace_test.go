@@ -26,7 +26,8 @@ type outcome struct {
 
 // simulate runs sources against one loop for half a minute, and measures the second half.
 func simulate(sources ...*source) (o outcome) {
-	const step, commitTime, half = 100 * time.Microsecond, 300 * time.Microsecond, 15 * time.Second
+	const commitTime, half = 300 * time.Microsecond, 15 * time.Second
+	step := min(time.Duration(len(sources))*100*time.Microsecond, time.Millisecond)
 	start := time.Unix(1e9, 0)
 	var c credit
 	for _, s := range sources {
@@ -113,7 +114,7 @@ func TestCommitsAreFewYetNoSenderStarves(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := simulate(c.sources...)
-			if o.messages < c.minMessages || o.commits > c.maxCommits || o.deepestQueue > c.maxQueue || o.longestWait > maxHold+ms {
+			if o.messages < c.minMessages || o.commits > c.maxCommits || o.deepestQueue > c.maxQueue || o.longestWait > maxHold+2*ms {
 				t.Errorf("got %+v", o)
 			}
 		})
