@@ -71,7 +71,9 @@ func checkStoredRules(c *config.Config) error {
 	}
 	var faults []error
 	for _, p := range snapshot.Problems {
-		faults = append(faults, errors.New(p.Message+" "+p.Remedy))
+		if p.Code != "no_rules" { // a gateway is checked before it has any
+			faults = append(faults, errors.New(p.Message+"; "+p.Remedy))
+		}
 	}
 	return errors.Join(faults...)
 }

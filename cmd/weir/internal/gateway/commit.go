@@ -47,7 +47,8 @@ func (l *loop) commitAt() time.Duration {
 	}
 	for _, s := range l.sources {
 		if deadline, waiting := s.Deadline(); waiting {
-			at = min(at, l.now.uptime+deadline.Sub(l.now.wall))
+			// A deadline may have been set during this turn, so it is held against a fresh clock.
+			at = min(at, l.now.uptime+deadline.Sub(l.clock().wall))
 		}
 	}
 	switch {

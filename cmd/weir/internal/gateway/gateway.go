@@ -222,6 +222,7 @@ func (g *Gateway) awaitInputs(ctx context.Context) {
 	for began := time.Now(); slices.ContainsFunc(g.inputs, undecided) && ctx.Err() == nil && time.Since(began) < patience; {
 		time.Sleep(5 * time.Millisecond)
 	}
+	_ = g.loop.do(ctx, func() { g.loop.turn() }) // stores where they begin; it fails only if weir is stopping
 }
 
 func (g *Gateway) clock() moment {

@@ -48,12 +48,6 @@ func (l *loop) problems() []report.Problem {
 }
 
 func (l *loop) ruleProblems() (problems []report.Problem) {
-	if len(l.rules.Set.Programs) == 0 {
-		return []report.Problem{{
-			Code: "no_rules", Message: "There are no rules, so nothing can raise an alert.",
-			Remedy: "Add one on the page, or with: weir rules apply FILE",
-		}}
-	}
 	var topics []string
 	for _, s := range l.sources {
 		topics = append(topics, s.Status().Topics...)
