@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"weir/engine"
 	"weir/ingest/servertest"
@@ -83,6 +85,32 @@ func TestSmallCommitsStayWithinTheFlashBudget(t *testing.T) {
 			t.Errorf("%d keys: %d bytes a commit, with %d checkpoints", c.keys, status.WrittenBytes/commits, status.Checkpoints)
 		}
 	}
+}
+
+func TestUnhurriedCommitOfAHundredKeysTakesOnePageAndReadsBack(t *testing.T) {
+	dir, want := t.TempDir(), map[string]string{}
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, dir, state.Options{})
+		for commit := range 3 {
+			time.Sleep(5 * time.Second)
+			for i := range 100 {
+				key := fmt.Sprint("overheat/s", i*(commit+1))
+				want[key] = fmt.Sprintf("%057d", i*7919+commit)
+				put(s, key, want[key])
+			}
+			must(t, s.Commit())
+		}
+		if logged := s.Status().LogBytes; logged != 3*4096 {
+			t.Errorf("three commits took %d bytes", logged)
+		}
+		afterKill := killed(t, s, dir)
+		must(t, s.Close())
+		for _, dir := range []string{afterKill, dir} {
+			if got := load(t, open(t, dir, state.Options{})); !maps.Equal(got, want) {
+				t.Errorf("read back %d records of %d, or wrong ones", len(got), len(want))
+			}
+		}
+	})
 }
 
 func TestPutDoesNotAllocate(t *testing.T) {

@@ -44,6 +44,11 @@ func (l *loop) commitAt() time.Duration {
 	at := never
 	if p.pending {
 		at = p.since + p.interval
+		if p.since < p.ended+p.interval/2 {
+			// Under steady input, commit a little early. ext4 journals the log's new time 5 s after
+			// a write, which costs three times the commit itself; this way two commits share that.
+			at = p.ended + p.interval/20*19
+		}
 	}
 	for _, s := range l.sources {
 		if deadline, waiting := s.Deadline(); waiting {

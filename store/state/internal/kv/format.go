@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/klauspost/compress/s2"
+
 	"weir/engine/wire"
 	"weir/store/durable"
 )
@@ -83,8 +85,9 @@ const (
 )
 
 const (
-	flagFirst = 1 << iota // of its commit
-	flagLast              // of its commit or checkpoint
+	flagFirst  = 1 << iota // of its commit
+	flagLast               // of its commit or checkpoint
+	flagPacked             // its body is compressed with S2
 )
 
 const (
@@ -144,7 +147,7 @@ type span struct {
 	size   int
 }
 
-// read returns the frame's body, in buffer if that is large enough.
+// read returns the frame's body, unpacked. It may lie in buffer.
 func (s span) read(file io.ReaderAt, buffer *[]byte) ([]byte, error) {
 	if cap(*buffer) < s.size {
 		*buffer = make([]byte, s.size+s.size/8)
@@ -156,6 +159,9 @@ func (s span) read(file io.ReaderAt, buffer *[]byte) ([]byte, error) {
 	found, body, err := openFrame(frame)
 	if err == nil && found != s.stamp {
 		err = durable.ErrDamaged
+	}
+	if err == nil && s.flags&flagPacked != 0 {
+		return s2.Decode(nil, body)
 	}
 	return body, err
 }

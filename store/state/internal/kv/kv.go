@@ -61,8 +61,9 @@ type DB struct {
 	active   int
 	offset   int64  // of the next frame in the active log
 	written  uint64 // the number of the last frame
-	inCommit bool   // the last frame does not end its commit
-	err      error  // of the last write
+	wroteAt  time.Time
+	inCommit bool  // the last frame does not end its commit
+	err      error // of the last write
 
 	// reading is held while frames and the checkpoint are read or replaced.
 	reading  sync.Mutex

@@ -4,12 +4,19 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"weir/store/durable"
 )
 
-// pageSize aligns frames, so that no write touches a page that holds an earlier commit.
-const pageSize = 4096
+const (
+	// pageSize aligns frames, so that no write touches a page that holds an earlier commit.
+	pageSize = 4096
+	// maxPacked bounds what is compressed, since a fold may unpack a whole frame to read one value.
+	maxPacked = 16 << 10
+)
 
 // frame is a commit, or part of one, that the checkpoint does not hold yet.
 type frame struct {
@@ -131,6 +138,21 @@ func (db *DB) closeFiles() error {
 	return err
 }
 
+// pack compresses changes, or returns nil if that is not worth while. It is for the unhurried commits
+// of a gateway's daily life, where a page saved is much of the wear. Under load the time matters more.
+func (db *DB) pack(changes []byte) []byte {
+	before := db.wroteAt
+	db.wroteAt = time.Now()
+	size := pageEnd(int64(bodyOffset + len(changes)))
+	if size == pageSize || size > maxPacked || db.wroteAt.Sub(before) < time.Second {
+		return nil
+	}
+	if packed := s2.EncodeBetter(nil, changes); pageEnd(int64(bodyOffset+len(packed))) < size {
+		return packed
+	}
+	return nil
+}
+
 // writeFrame logs changes as the next frame. A frame is written only once the one before it is
 // durable, so a gap in the numbers is damage, and a bad frame with none after it is a torn write.
 func (db *DB) writeFrame(changes []byte, last bool) error {
@@ -146,6 +168,9 @@ func (db *DB) writeFrame(changes []byte, last bool) error {
 	}
 	if last {
 		s.flags |= flagLast
+	}
+	if packed := db.pack(changes); packed != nil {
+		changes, s.flags = packed, s.flags|flagPacked
 	}
 	db.pages = s.appendFrame(db.pages[:0], changes)
 	size := len(db.pages)

@@ -18,11 +18,13 @@ type view struct {
 	logs    [2]*os.File
 	// unreadable counts the frames that were sound once, and no longer are.
 	unreadable int
+
+	buffer, unpacked []byte
+	unpackedFrom     *frame
 }
 
 func (db *DB) openView(c *checkpoint, frames []frame) (*view, error) {
 	v := &view{checkpoint: c, frames: frames, changes: newIndex()}
-	var buffer []byte
 	for i, f := range frames {
 		if f.abandoned {
 			continue
@@ -33,7 +35,7 @@ func (db *DB) openView(c *checkpoint, frames []frame) (*view, error) {
 		}
 		var body []byte
 		if err == nil {
-			body, err = f.read(v.logs[f.log], &buffer)
+			body, err = f.read(v.logs[f.log], &v.buffer)
 		}
 		if err == nil {
 			err = v.changes.add(body, uint64(i)<<32)
@@ -58,10 +60,28 @@ func (v *view) close() {
 	}
 }
 
+// value reads a change's value back from the log. It is valid until the next call.
+func (v *view) value(c change) (value []byte, err error) {
+	f, start := &v.frames[c.end>>32], int(uint32(c.end))-c.size
+	if f.flags&flagPacked == 0 {
+		v.buffer = slices.Grow(v.buffer[:0], c.size)[:c.size]
+		_, err = v.logs[f.log].ReadAt(v.buffer, f.offset+bodyOffset+int64(start))
+		return v.buffer, err
+	}
+	if v.unpackedFrom != f {
+		body, err := f.read(v.logs[f.log], &v.buffer)
+		if err != nil {
+			return nil, err
+		}
+		v.unpacked, v.unpackedFrom = body, f
+	}
+	return v.unpacked[start:][:c.size], nil
+}
+
 // each is a Records.
 func (v *view) each(put func(key, value []byte) error) error {
 	w := walk{index: v.changes}
-	var key, value []byte
+	var key []byte
 	// catchUp passes on the log's records up to limit, and says whether the log has the last word on limit itself.
 	catchUp := func(limit []byte) (replaced bool, err error) {
 		for c, ok := w.step(limit); ok; c, ok = w.step(limit) {
@@ -69,9 +89,8 @@ func (v *view) each(put func(key, value []byte) error) error {
 			if c.kind != opPut {
 				continue
 			}
-			f := v.frames[c.end>>32]
-			value = slices.Grow(value[:0], c.size)[:c.size]
-			if _, err := v.logs[f.log].ReadAt(value, f.offset+bodyOffset+int64(uint32(c.end))-int64(c.size)); err != nil {
+			value, err := v.value(c)
+			if err != nil {
 				return false, err
 			}
 			key = append(key[:0], c.key...) // the index's own memory stays in this package
