@@ -121,6 +121,28 @@ func TestFloodPastTheLimitsKeepsItsAlertAndCount(t *testing.T) {
 	}
 }
 
+func TestSlidingFloodPastTheLimitsAlertsWithTheCountSinceItsStart(t *testing.T) {
+	r := newRig(t, floodRule("skip_past_last", login), pattern.Limits{Readings: 2000})
+	r.play(flood(50_000, 250*time.Second))
+	if len(r.alerts) != 1 {
+		t.Fatalf("got %d alerts", len(r.alerts))
+	}
+	if a := r.alerts[0]; a.End-a.Start >= 60*second || a.Count != (a.End-a.Start)/(5*ms)+1 || a.Count < 500 {
+		t.Errorf("%d readings from %d to %d", a.Count, a.Start, a.End)
+	}
+}
+
+func TestFloodWithOneTimestampIsMatchedEarlyAndInFull(t *testing.T) {
+	r := newRig(t, floodRule("skip_past_last", login), pattern.Limits{Readings: 1000})
+	for _, e := range flood(20_000, 0) {
+		if r.send(e); r.key.Size() > 250_000 {
+			t.Fatalf("the key holds %d bytes", r.key.Size())
+		}
+	}
+	r.finish()
+	r.wantFlood(0, 20_000)
+}
+
 func TestFloodInTheMiddleDoesNotPushOutTheStart(t *testing.T) {
 	steps := `{name: S, where: type == 0}, {name: X, where: type == 3, not: true}, ` + login
 	events := flood(20_000, 50*time.Second)
