@@ -50,6 +50,7 @@ func rootCommand() *cobra.Command {
 		alarmsCommand(),
 		statusCommand(),
 		passwordCommand(),
+		replayCommand(),
 		versionCommand(),
 	)
 	return root

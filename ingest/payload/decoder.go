@@ -58,6 +58,9 @@ type Decoder struct {
 	probe        *probe // made by the first TimeOf
 	err          error
 
+	// fileTime is the time of the last reading that had one, in whichever field.
+	fileTime int64
+
 	// The rest concerns the message in hand.
 	message *ingest.Message
 	now     int64
@@ -136,13 +139,15 @@ func (d *Decoder) decodeUnread() {
 // errTooLarge marks the errors that come from a limit rather than from a payload's syntax.
 var errTooLarge = errors.New("over the limit")
 
-func (d *Decoder) refuse(err error, payload []byte) {
-	reason := report.BadPayload
+// ReasonFor says under which reason to set aside a message that an Extractor refused with err.
+func ReasonFor(err error) report.Reason {
 	if errors.Is(err, errTooLarge) {
-		reason = report.TooLarge
+		return report.TooLarge
 	}
-	d.setAside(reason, err.Error(), payload)
+	return report.BadPayload
 }
+
+func (d *Decoder) refuse(err error, payload []byte) { d.setAside(ReasonFor(err), err.Error(), payload) }
 
 func (d *Decoder) setAside(reason report.Reason, detail string, payload []byte) {
 	d.sink.Aside(&report.Aside{Reason: reason, Detail: detail, Topic: d.message.Topic, Payload: payload})

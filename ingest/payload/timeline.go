@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"weir/engine/expr"
 	"weir/engine/rule"
@@ -16,9 +15,8 @@ type timelineID struct{ field, zone string }
 // timeline is what the readings so far have shown of one time field.
 type timeline struct {
 	byArrival bool
-	zone      localZone
-	// first and previous are times that readings had themselves; zero before there is one.
-	first, previous int64
+	Clock
+	first int64 // the first time that a reading had itself; zero before there is one
 }
 
 // moment is when a reading was taken and when it arrived.
@@ -35,7 +33,7 @@ func (d *Decoder) timelineOf(p *rule.Program) *timeline {
 		id.field = p.Fields[p.Time].String()
 	}
 	if d.timelines[id] == nil {
-		d.timelines[id] = &timeline{byArrival: p.Time < 0, zone: localZone{location: zone}}
+		d.timelines[id] = &timeline{byArrival: p.Time < 0, Clock: Clock{zone: localZone{location: zone}}}
 	}
 	return d.timelines[id]
 }
@@ -52,8 +50,11 @@ func (d *Decoder) momentOf(t *timing, v *expr.Value, offset int64) moment {
 		}
 	}
 	if t.slot != noSlot && v.Kind != expr.None && (!line.byArrival || at.arrival == 0) {
-		own, err := d.readTime(line, v, at.arrival)
+		own, dates, err := line.parse(v, at.arrival, d.options.Dates)
 		if err == nil {
+			if d.options.Replay {
+				d.options.Dates = dates // one file keeps to one order; live devices need not
+			}
 			if line.byArrival {
 				own = max(own, line.previous)
 			}
@@ -61,7 +62,7 @@ func (d *Decoder) momentOf(t *timing, v *expr.Value, offset int64) moment {
 				line.first = own
 			}
 			if at.arrival == 0 {
-				at.arrival = own
+				at.arrival, d.fileTime = own, own
 			}
 			return moment{time: own, arrival: at.arrival}
 		}
@@ -69,50 +70,13 @@ func (d *Decoder) momentOf(t *timing, v *expr.Value, offset int64) moment {
 	}
 	if at.arrival == 0 && d.options.Replay {
 		if at.arrival = line.previous; at.arrival == 0 {
-			at = moment{arrival: d.now, stamped: true, untimed: true}
+			at = moment{arrival: cmp.Or(d.fileTime, d.now), stamped: d.fileTime == 0, untimed: true}
 		}
 	}
 	if at.time = at.arrival; !line.byArrival {
 		at.time += offset
 	}
 	return at
-}
-
-// readTime reads a time in any spelling.
-func (d *Decoder) readTime(line *timeline, v *expr.Value, arrival int64) (int64, error) {
-	if t, ok := wholeEpoch(v); ok {
-		return t, nil
-	}
-	text := trim(v.Text)
-	if v.Kind == expr.Bool || v.Kind == expr.Raw {
-		return 0, errNotATime
-	}
-	isNumber := numberEnd(text, 0) == len(text)
-	if isNumber {
-		if t, ok := epoch(text); ok {
-			return t, nil
-		}
-	}
-	c, err := parseCalendar(text, d.options.Dates)
-	if err != nil {
-		if isNumber {
-			err = errOutOfRange
-		}
-		return 0, err
-	}
-	if d.options.Replay && d.options.Dates == DatesUnknown {
-		d.options.Dates = c.order // one file keeps to one order; live devices need not
-	}
-	if c.year < firstYear || c.year >= endYear {
-		return 0, errOutOfRange
-	}
-	seconds := c.seconds()
-	if c.zoned {
-		seconds -= int64(c.offset)
-	} else {
-		seconds = line.zone.toUTC(seconds, arrival/1e9, line.previous/1e9)
-	}
-	return seconds*1e9 + int64(c.nanos), nil
 }
 
 func (d *Decoder) noteBadTime(t *timing, v *expr.Value, err error) {
@@ -125,45 +89,4 @@ func (d *Decoder) noteBadTime(t *timing, v *expr.Value, err error) {
 	for program := range t.programs {
 		d.observer.watches[program].noteBadTime(v, err, d.now)
 	}
-}
-
-// localZone turns a zone's wall clock into UTC. It remembers a stretch in which the offset is certain.
-type localZone struct {
-	location    *time.Location
-	from, until int64 // wall-clock seconds
-	offset      int64
-}
-
-// toUTC converts wall-clock seconds. A time that the clock showed twice is taken to be the one
-// close to its arrival or, if it did not come promptly, the one nearer the reading before it.
-func (z *localZone) toUTC(wall, arrival, previous int64) int64 {
-	if wall >= z.from && wall < z.until {
-		return wall - z.offset
-	}
-	const day = 24 * 60 * 60
-	before, after := z.offsetAt(wall-day), z.offsetAt(wall+day)
-	if before == after {
-		z.from, z.until, z.offset = wall-day/4, wall+day/4, before
-		return wall - before
-	}
-	first, second := wall-before, wall-after
-	switch firstFits, secondFits := z.offsetAt(first) == before, z.offsetAt(second) == after; {
-	case !secondFits: // also a time that the clock skipped, from a device that has yet to change
-		return first
-	case !firstFits:
-		return second
-	}
-	near := arrival
-	if half := (second - first) / 2; previous != 0 && (arrival < first-half || arrival > second+half) {
-		near = previous
-	}
-	if near-first < second-near {
-		return first
-	}
-	return second
-}
-
-func (z *localZone) offsetAt(utc int64) int64 {
-	_, offset := time.Unix(utc, 0).In(z.location).Zone()
-	return int64(offset)
 }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"weir/cmd/weir/internal/replay"
+	"weir/engine/rule"
+	"weir/ingest/file"
+	"weir/ingest/payload"
+)
+
+func replayCommand() *cobra.Command {
+	var rulesFile string
+	var o replay.Options
+	cmd := &cobra.Command{
+		Use:   "replay --rules FILE [INPUT...]",
+		Short: "Run rules over saved readings",
+		Long: "Runs rules over files, or over standard input, as the gateway would have.\n" +
+			"Alerts go to standard output as JSON lines, and a summary to standard error.",
+		Example: "  weir replay --rules rules.yaml readings.csv\n" +
+			"  mosquitto_sub -t 'sensors/#' -F %j -W 600 | weir replay --rules rules.yaml --all",
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			if rulesFile == "" {
+				return usageError{errors.New("replay needs --rules FILE")}
+			}
+			set, err := readRuleSet(rulesFile)
+			if err != nil {
+				return err
+			}
+			if o.Late != "" && slices.ContainsFunc(append([]string{rulesFile}, inputs...), sameFileAs(o.Late)) {
+				return usageError{fmt.Errorf("--late would overwrite %s, which is being read", o.Late)}
+			}
+			o.Stdin, o.Stdout, o.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return replay.Run(set, inputs, o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&rulesFile, "rules", "", "the rules `FILE`, YAML or JSON")
+	flags.Var(oneOf(&o.Format, map[string]file.Format{"jsonl": file.JSONLines, "csv": file.CSV, "capture": file.Capture}),
+		"format", "the inputs' format (default: found from each one's start)")
+	flags.StringVar(&o.Topic, "topic", "", "the `TOPIC` of messages that have none; without one, from is not applied")
+	flags.StringVar(&o.Late, "late", "", "write late readings to `FILE`")
+	flags.BoolVar(&o.All, "all", false, "print every window, not only those that breach")
+	flags.Var(oneOf(&o.Dates, map[string]payload.DateOrder{"dmy": payload.DayFirst, "mdy": payload.MonthFirst}),
+		"dates", "how to read a date such as 03/04/2026")
+	flags.Var(oneOf(&o.Decimal, map[string]byte{"point": '.', "comma": ','}),
+		"decimal", "the decimal mark in CSV (default: found from the first rows)")
+	flags.Var(oneOf(&o.Order, map[string]replay.Order{"as-is": replay.AsIs, "reverse": replay.Reverse}),
+		"order", "which way to read each input (default: reverse if it is newest first)")
+	return cmd
+}
+
+func readRuleSet(path string) (*rule.Set, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	rules, err := rule.ParseFile(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Set()
+}
+
+func sameFileAs(path string) func(string) bool {
+	info, err := os.Stat(path)
+	return func(other string) bool {
+		otherInfo, otherErr := os.Stat(other)
+		return err == nil && otherErr == nil && info.Mode().IsRegular() && os.SameFile(info, otherInfo)
+	}
+}
+
+// choice is a flag that takes one of a few words.
+type choice[T any] struct {
+	target *T
+	words  map[string]T
+	given  string
+}
+
+func oneOf[T any](target *T, words map[string]T) *choice[T] {
+	return &choice[T]{target: target, words: words}
+}
+
+func (c *choice[T]) String() string { return c.given }
+
+func (c *choice[T]) Type() string { return strings.Join(slices.Sorted(maps.Keys(c.words)), "|") }
+
+func (c *choice[T]) Set(word string) error {
+	value, ok := c.words[strings.ToLower(word)]
+	if !ok {
+		return fmt.Errorf("choose one of %s", c.Type())
+	}
+	*c.target, c.given = value, word
+	return nil
+}

@@ -1,0 +1,156 @@
+package file
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"weir/engine/expr"
+)
+
+const (
+	delimiters = ",;\t|"
+	// headRows is how many rows are searched for the header, and then for the layout of those under it.
+	headRows = 500
+	// No table has this many rows, and no epoch time is this small.
+	maxRowNumber = 1e8
+)
+
+// column is one of a table's columns, with what the rules make of it.
+type column struct {
+	title string
+	// paths are the fields that it fills: the rules' spellings of its title, or else the title itself.
+	paths                []expr.Path
+	named, isKey, isTime bool
+}
+
+// layout is where a table's header is and what is under it.
+type layout struct {
+	delimiter byte
+	skipped   int // rows above the header
+	titles    []string
+	rows      [][]string // a sample
+	matches   int        // titles that rules name
+}
+
+// findHeader tries each delimiter, and takes the row in which the rules find most of their fields.
+// That passes over titles and notes, whatever they look like.
+func (r *Reader) findHeader(head []byte) (layout, error) {
+	wanted := map[string]bool{}
+	for _, p := range r.options.Programs {
+		for _, path := range p.Fields {
+			wanted[fold(flat(path))] = true
+		}
+	}
+	var best layout
+	for _, delimiter := range []byte(delimiters) {
+		rows := sampleRows(head, delimiter, r.lines.end)
+		for i, row := range rows {
+			l := layout{delimiter: delimiter, skipped: i, titles: row, rows: rows[i+1:]}
+			for _, title := range row {
+				if wanted[fold(title)] {
+					l.matches++
+				}
+			}
+			if l.matches > best.matches || (l.matches == best.matches && len(row) > len(best.titles)+min(l.skipped, len(best.titles), 1)) {
+				best = l
+			}
+		}
+	}
+	if best.matches == 0 {
+		return best, fmt.Errorf("read as CSV, it has no column that a rule names; the columns seen are %.400s",
+			strings.ToValidUTF8(strings.Join(best.titles, ", "), "\uFFFD"))
+	}
+	return best, nil
+}
+
+func sampleRows(head []byte, delimiter, end byte) (rows [][]string) {
+	if last := bytes.LastIndexByte(head, end); len(head) == headSize && last > 0 {
+		head = head[:last]
+	}
+	s := splitter{lines: &lines{in: bufio.NewReader(bytes.NewReader(head)), end: end}, delimiter: delimiter}
+	for len(rows) < headRows && s.next() == nil { // a fault is reported when the row is read for real
+		row := make([]string, len(s.cells))
+		for i, cell := range s.cells {
+			row[i] = string(cell)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// hasRowNumbers reports whether the rows begin with a number for which the header has no title, as R writes them.
+// A decimal comma also makes a cell too many, so the first column must count upwards.
+func (l *layout) hasRowNumbers() bool {
+	previous, filled := int64(-1), false
+	for _, row := range l.rows {
+		if len(row) < len(l.titles) || strings.Join(row, "") == "" {
+			continue
+		}
+		number, err := strconv.ParseInt(row[0], 10, 64)
+		if err != nil || number <= previous || number > maxRowNumber || len(row) != len(l.titles)+1 {
+			return false
+		}
+		previous, filled = number, filled || row[len(row)-1] != ""
+	}
+	return filled
+}
+
+// columns pairs titles with the rules' fields: exactly if it can, and else regardless of case, spaces and dashes.
+func (r *Reader) columns(titles []string) ([]column, error) {
+	columns := make([]column, len(titles))
+	exact, folded := map[string][]int{}, map[string][]int{}
+	for i, title := range titles {
+		columns[i].title = title
+		exact[title], folded[fold(title)] = append(exact[title], i), append(folded[fold(title)], i)
+	}
+	for _, p := range r.options.Programs {
+		for slot, path := range p.Fields {
+			found := exact[flat(path)]
+			if len(found) == 0 {
+				found = folded[fold(flat(path))]
+			}
+			if len(found) > 1 {
+				return nil, fmt.Errorf("columns %d and %d could both be the field %s; rename one", found[0]+1, found[1]+1, path)
+			}
+			for _, i := range found {
+				columns[i].fill(path, slices.Contains(p.Key, slot), slot == p.Time)
+			}
+		}
+	}
+	for i, c := range columns {
+		if !c.named && c.title != "" {
+			columns[i].paths = []expr.Path{expr.Field(c.title)}
+		}
+	}
+	return columns, nil
+}
+
+func (c *column) fill(path expr.Path, isKey, isTime bool) {
+	c.named, c.isKey, c.isTime = true, c.isKey || isKey, c.isTime || isTime
+	if !slices.ContainsFunc(c.paths, func(known expr.Path) bool { return slices.Equal(known, path) }) {
+		c.paths = append(c.paths, path)
+	}
+}
+
+// flat is the title of a path's column in a table that was made from JSON.
+func flat(path expr.Path) string {
+	names := make([]string, len(path))
+	for i, segment := range path {
+		names[i] = segment.Name
+	}
+	return strings.Join(names, ".")
+}
+
+func fold(title string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' || r == '#' || r == '\uFEFF' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, title)
+}
