@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weir/cmd/weir/internal/config"
 	"weir/cmd/weir/internal/replay"
-	"weir/engine/rule"
 	"weir/ingest/file"
 	"weir/ingest/payload"
 )
@@ -30,7 +30,11 @@ func replayCommand() *cobra.Command {
 			if rulesFile == "" {
 				return usageError{errors.New("replay needs --rules FILE")}
 			}
-			set, err := readRuleSet(rulesFile)
+			rules, err := readRulesFile(cmd, &config.Config{}, rulesFile)
+			if err != nil {
+				return err
+			}
+			set, err := rules.Set()
 			if err != nil {
 				return err
 			}
@@ -55,18 +59,6 @@ func replayCommand() *cobra.Command {
 	flags.Var(oneOf(&o.Order, map[string]replay.Order{"as-is": replay.AsIs, "reverse": replay.Reverse}),
 		"order", "which way to read each input (default: reverse if it is newest first)")
 	return cmd
-}
-
-func readRuleSet(path string) (*rule.Set, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	rules, err := rule.ParseFile(path, data)
-	if err != nil {
-		return nil, err
-	}
-	return rules.Set()
 }
 
 func sameFileAs(path string) func(string) bool {
