@@ -60,7 +60,7 @@ inputs:
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(c.Inputs) != 2 || !slices.Equal(c.Inputs[0].Kafka.Topics, []string{"a", "b"}) || c.Inputs[1].Kafka.InputName() != "kafka:127.0.0.1:9092/c" {
+	if len(c.Inputs) != 2 || !slices.Equal(c.Inputs[0].Kafka.Topics, []string{"a", "b"}) || c.Inputs[1].Kafka.InputName() != "kafka/c" {
 		t.Errorf("got %+v", c.Inputs)
 	}
 }
