@@ -19,9 +19,7 @@ type localNumber struct {
 // parse takes cell apart, and reports whether it is digits and marks alone.
 func (n *localNumber) parse(cell []byte) bool {
 	n.groups, n.marks = n.groups[:0], n.marks[:0]
-	if cell, n.negative = bytes.CutPrefix(cell, []byte("-")); !n.negative {
-		cell, n.negative = bytes.CutPrefix(cell, []byte("\u2212"))
-	}
+	cell, n.negative = cutMinus(cell)
 	for {
 		digits := 0
 		for digits < len(cell) && cell[digits]-'0' <= 9 {
@@ -39,6 +37,22 @@ func (n *localNumber) parse(cell []byte) bool {
 		}
 		n.marks, cell = append(n.marks, mark), cell[size:]
 	}
+}
+
+// cutMinus removes the sign of a negative number, in any of the ways that spreadsheets show it.
+func cutMinus(cell []byte) (rest []byte, negative bool) {
+	last := len(cell) - 1
+	switch {
+	case last < 1:
+		return cell, false
+	case cell[0] == '-':
+		return cell[1:], true
+	case cell[last] == '-':
+		return cell[:last], true
+	case cell[0] == '(' && cell[last] == ')':
+		return cell[1:last], true
+	}
+	return bytes.CutPrefix(cell, []byte("\u2212"))
 }
 
 func markAt(text []byte) (mark byte, size int) {
@@ -122,7 +136,7 @@ func (t *table) appendNumber(json, cell []byte, c *column) (_ []byte, isNumber b
 		return json, false, nil
 	}
 	padded := len(n.groups[0]) > 1 && n.groups[0][0] == '0'
-	plain := len(n.marks) == 0 || string(n.marks) == "."
+	plain := (len(n.marks) == 0 || string(n.marks) == ".") && (!n.negative || cell[0] == '-')
 	decimal := byte('.')
 	switch {
 	case c.isKey || !c.named || (c.isTime && plain):

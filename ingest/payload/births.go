@@ -89,8 +89,10 @@ func (d *Decoder) learnBirth(m *ingest.Message) bool {
 	if t.kind == "NBIRTH" {
 		d.births.forget(t.id().nodeID) // a new session may give the aliases to other metrics
 	}
-	err = d.births.put(t.id().key(), record, true)
-	return err == nil
+	if alias, _ := parseSparkplugTopic(d.unknownAlias.topic); alias.id() == t.id() {
+		d.unknownAlias = unknownAlias{}
+	}
+	return d.births.put(t.id().key(), record, true) == nil
 }
 
 func (d *Decoder) birthRecord(payload []byte) ([]byte, error) {

@@ -152,7 +152,7 @@ func (p *calendarParser) timeOfDay() {
 		}
 	}
 	p.space()
-	if p.at+1 < len(p.text) && p.text[p.at+1]|0x20 == 'm' {
+	if p.at < len(p.text) && (p.text[p.at]|0x20 == 'a' || p.text[p.at]|0x20 == 'p') {
 		half := p.name(halves)
 		p.failed = p.failed || p.hour > 12
 		p.hour = p.hour%12 + 12*(half-1)
