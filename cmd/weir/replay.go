@@ -42,7 +42,7 @@ func replayCommand() *cobra.Command {
 				return usageError{fmt.Errorf("--late would overwrite %s, which is being read", o.Late)}
 			}
 			o.Stdin, o.Stdout, o.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-			return profiled(func() error { return replay.Run(set, inputs, o) })
+			return replay.Run(set, inputs, o)
 		},
 	}
 	flags := cmd.Flags()

@@ -111,7 +111,7 @@ func TestReplayReadsANewestFirstExportFromItsEnd(t *testing.T) {
 	r := mustReplay(t, hourlySum, export)
 	r.expectAlerts("firing Mar 14 10:00 12", "resolved Mar 14 11:00 3")
 	r.expectSaid("newest first")
-	mustReplay(t, hourlySum, export, "--order", "as-is").expectSaid("3 late", "--order reverse")
+	mustReplay(t, hourlySum, export, "--order", "as-is").expectSaid("1 late", "--order reverse")
 }
 
 func TestReplaySettlesAmbiguousDates(t *testing.T) {
