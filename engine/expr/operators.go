@@ -75,10 +75,14 @@ func equality(n *node, args []code) func(*Env) truth {
 	switch {
 	case slot >= 0 && want.Kind == Number && math.Abs(want.Num) < maxExact:
 		return func(env *Env) truth {
-			if v := &env.Values[slot]; v.Kind == Number {
+			v := &env.Values[slot]
+			if v.Kind == Number {
 				return truthOf(v.Num == want.Num)
 			}
-			return equal(env.Values[slot], want)
+			if f, ok := v.convert(); ok {
+				return truthOf(f == want.Num)
+			}
+			return equal(*v, want)
 		}
 	case slot >= 0 && want.Kind == Text:
 		return func(env *Env) truth {

@@ -41,13 +41,17 @@ func Num(f float64) Value {
 
 // Float reads v as a number. Numeric text counts, and so do true, false, ON and OFF, as 1 and 0.
 func (v Value) Float() (f float64, ok bool) {
-	if v.Kind == Text {
-		return textFloat(v.Text)
+	if v.Kind == Number {
+		return v.Num, true
 	}
-	return v.Num, v.Kind&1 != 0 // Number and Bool are the odd kinds; the test is this short so that Float inlines
+	return v.convert() // apart, so that Float inlines
 }
 
-func textFloat(text []byte) (float64, bool) {
+func (v Value) convert() (float64, bool) {
+	if v.Kind != Text {
+		return v.Num, v.Kind == Bool
+	}
+	text := v.Text
 	if f, ok := ParseNumber(text); ok {
 		return f, true
 	}

@@ -269,6 +269,17 @@ func TestShapeFollowsOnlyWhatIsComputed(t *testing.T) {
 	}
 }
 
+// Stored state is filed under a rule's shape, so an upgrade that changed one would lose that state.
+func TestShapesStayTheSameFromReleaseToRelease(t *testing.T) {
+	set, err := parse(t, everyKind).Set()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := set.Programs[0].Shape + " " + set.Programs[1].Shape; got != "6abab853da20e3db ba9522613a5c6aed" {
+		t.Errorf("the shapes are now %s", got)
+	}
+}
+
 func TestCompositeKeysNeverCollide(t *testing.T) {
 	p := compile(t, "key: [a, b], silent_for: 1m")
 	parts := []string{"", "a", "ab", "b", ",", `\`, `a\`, `\,`, "a,b"}

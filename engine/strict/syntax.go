@@ -29,9 +29,15 @@ type trap struct {
 	remedy  string
 }
 
+// indentTraps is how many of traps, from the first, are wrong even on a line that parses by itself.
+const indentTraps = 2
+
 var traps = []trap{
 	{`^ *\t|^ *-\t`, "indent with spaces, not tabs"},
 	{`^[ -]*[\x{a0}\x{3000}]`, "indent with ordinary spaces; this line has non-breaking or wide ones"},
+	{`^[ -]*\w+:[\x{a0}\x{3000}]`, "put an ordinary space after the colon; this one is non-breaking or wide"},
+	{"^```", "remove the ``` lines round the text"},
+	{`^\s*(//|/\*)`, "begin a comment with #"},
 	{`[\[,] *#`, `put quotes round a topic that begins with #, as in ["#"]`},
 	{`^[^"']*[\[{][^"']*\$\{`, `put quotes round "${NAME}" inside brackets or braces`},
 	{`^[^"']*\[[^"'\]]*[^ ,\["']\{|^[^"']*[\[ ]\{[^ :{}]+\}[^,\]}]`, `put quotes round a value that has {braces}, as in "{device}/state"`},
@@ -59,16 +65,16 @@ func (d *Document) explainSyntax(err error) Error {
 	}
 	e.Message = "not valid YAML or JSON: " + problem
 
-	// The parser often names the line where the enclosing block began, or the one before.
+	// The parser often names the line where the enclosing block began, or one next to the slip.
 	const reach = 40
-	first := min(max(e.Line-1, 0), len(d.lines))
+	first := min(max(e.Line-2, 0), len(d.lines))
 	patterns := make([]*regexp.Regexp, len(traps))
 	for i, t := range traps {
 		patterns[i] = regexp.MustCompile(t.pattern)
 	}
 	for i, line := range d.lines[first:min(first+reach, len(d.lines))] {
 		t := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) })
-		if t >= 0 && (i == 0 || !standsAlone(line) || t < 2) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+		if t >= 0 && (first+i+1 == e.Line || !standsAlone(line) || t < indentTraps) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
 			e.Line, e.Remedy = first+i+1, traps[t].remedy
 			break
 		}
