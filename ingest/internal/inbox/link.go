@@ -13,7 +13,9 @@ const (
 	// waking up for each message would cost several times more than processing it.
 	busyMessages = 50
 	busySlot     = 10 * time.Millisecond
-	nap          = time.Millisecond
+	// A nap is long enough for about napMessages to gather, within these bounds.
+	napMessages    = 100
+	minNap, maxNap = time.Millisecond, 3 * time.Millisecond
 	// A sender with fewer messages than this in flight may be waiting for us, so it gets no nap.
 	wideWindow = 128
 	// farewell bounds the wait for the last acknowledgements to be written.
@@ -62,7 +64,7 @@ type Link struct {
 	readAt    time.Time
 	readFull  bool
 	slotStart time.Time
-	slotCount int
+	slotCount int // the messages in this slot, half of those in the last, and so on
 
 	pace pace // belongs to the loop
 }
@@ -149,7 +151,7 @@ func (l *Link) fill(buffer []byte) (int, error) {
 			return 0, net.ErrClosed
 		}
 	} else if l.worthANap() {
-		time.Sleep(nap)
+		time.Sleep(min(max(napMessages*busySlot/time.Duration(l.slotCount), minNap), maxNap))
 	}
 	if l.silence > 0 {
 		if err := l.SetReadDeadline(time.Now().Add(l.silence)); err != nil {
@@ -158,8 +160,8 @@ func (l *Link) fill(buffer []byte) (int, error) {
 	}
 	n, err := l.Conn.Read(buffer)
 	l.readAt, l.readFull = time.Now(), n == len(buffer)
-	if l.readAt.Sub(l.slotStart) > busySlot {
-		l.slotStart, l.slotCount = l.readAt, l.slotCount/2
+	if slots := l.readAt.Sub(l.slotStart) / busySlot; slots > 0 {
+		l.slotStart, l.slotCount = l.readAt, l.slotCount>>slots
 	}
 	return n, err
 }

@@ -69,7 +69,7 @@ func (p *pace) probe() time.Duration {
 	case p.pause < idleAfter:
 		// The lesser of two rounds, so that one hiccup does not leave a fast sender's queue to overflow.
 		return minProbe + 2*min(p.pause, p.lastPause)
-	case p.onCredit:
+	case p.onCredit, p.window > 1 && p.trust == maxTrust:
 		return 2 * minProbe
 	}
 	return maxHold
