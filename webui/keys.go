@@ -49,6 +49,9 @@ func (s *Server) chart(p *rule.Program, key engine.KeyDetail, q chartQuery) keyA
 	samples := slices.DeleteFunc(s.deps.History.Samples(p, key.Key), func(sample alarm.Sample) bool {
 		return sample.Start-last > int64(furthestAhead) || q.span > 0 && last-sample.End > int64(q.span)
 	})
+	if len(samples) == 0 && p.Kind == rule.Reading && key.Value != nil {
+		samples = []alarm.Sample{{End: last, Value: *key.Value}} // A key with no history yet still has this.
+	}
 	history.SortByTime(samples)
 	for _, sample := range history.Thin(samples, max(q.points, history.Thinnest)) {
 		answer.Points = append(answer.Points, [2]float64{float64(sample.End / int64(time.Millisecond)), sample.Value})

@@ -1,6 +1,6 @@
 // The list of recent alerts. Each opens to its details, and a pattern's to a timeline of its events.
 import { OWN_RULE } from './alarms.js';
-import { get } from './api.js';
+import { request } from './api.js';
 import { h, render, s } from './dom.js';
 import { moment, number, plural, span } from './format.js';
 import { age, badge, button, card, facts, hint, rows, ruleLink, stack } from './parts.js';
@@ -13,6 +13,9 @@ const keyText = (key) => {
   const parts = Object.values(key);
   return parts.length === 1 ? parts[0] : parts.map((part) => part.replace(/[\\,]/g, '\\$&')).join(',');
 };
+
+// An id or a time in nanoseconds has more digits than a number here can hold, so it is kept as text.
+const keepLongIntegers = (_, value, parsed) => (/^-?\d{16,}$/.test(parsed?.source) ? parsed.source : value);
 
 // asTime reads the usual spellings of a time: an epoch in any unit, told by its size, or a date.
 function asTime(value) {
@@ -62,7 +65,7 @@ const details = (alert) => stack(
     ['Raised', moment(alert.at)],
     ['Covers', alert.start !== alert.end && `${moment(alert.start)} to ${moment(alert.end)}, ${plural(alert.count, 'reading')}`],
     ['Revision', alert.revision || null], ['By', alert.by], ['Note', alert.note],
-    ...Object.entries(alert.fields ?? {}).map(([name, value]) => [name, JSON.stringify(value)]),
+    ...Object.entries(alert.fields ?? {}).map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
     ...Object.entries(alert.labels),
   ]),
   alert.events && timeline(alert));
@@ -90,9 +93,11 @@ export function alertsCard(filter, refresh) {
 
   return {
     element,
+    latestMatch: () => alerts.find((alert) => alert.events),
     async update() {
       if (!opened.size) {
-        const latest = await get('api/alerts', { ...filter, limit });
+        const response = await request('GET', 'api/alerts', { query: { ...filter, limit } });
+        const latest = JSON.parse(await response.text(), keepLongIntegers);
         if (!opened.size) alerts = latest;
       }
       draw();

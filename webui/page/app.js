@@ -18,7 +18,7 @@ const VIEWS = new Map([
 const SHORTEST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 10000;
 // Pausing this many times as long as an update took bounds what an open page costs a busy gateway.
-const PAUSE_FACTOR = 30;
+const PAUSE_FACTOR = 20;
 
 const main = document.getElementById('view');
 const stale = document.getElementById('stale');

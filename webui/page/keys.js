@@ -26,8 +26,8 @@ export function keyTable(rule, keys, onLead) {
   return table([
     ['Key', (key) => h('a', { href: ruleLink(rule.id, key.key) }, key.key)],
     ['State', state],
-    valued && ['Value', (key) => number(key.value), 'number'],
-    rule.kind === 'window' && ['So far', (key) => number(nextWindow(key)?.value), 'number'],
+    valued && ['Latest', (key) => number(key.value), 'number'],
+    rule.kind === 'window' && ['This window', (key) => number(nextWindow(key)?.value), 'number'],
     valued && ['Trend', (key) => sparkline(traceOf(key, {})), 'wide-only'],
     ['Heard', (key) => (key.arrived ? age(key.arrived) : 'never'), rule.kind === 'window' ? 'wide-only' : null],
     keys.some((key) => skew(key.skew)) && ['Its clock', (key) => skew(key.skew), 'wide-only'],

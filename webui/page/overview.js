@@ -3,15 +3,17 @@ import { alarmRow, unseen } from './alarms.js';
 import { alertsCard } from './alerts.js';
 import { getPage } from './api.js';
 import { h, render } from './dom.js';
-import { ago, bytes, count, plural, span } from './format.js';
+import { ago, bytes, count, now, plural, span } from './format.js';
 import { badge, button, card, facts, hint, link, problemList, rows, stack } from './parts.js';
 
 const FIRST_ALARMS = 6;
 const MOST_ALARMS = 1000;
 const MOST_PROBLEMS = 50;
 const CLOCK_SLACK_MS = 120000;
+// A pattern's match is over as soon as it is raised, so it counts against "all is well" for a while instead.
+const MATCH_MATTERS_MS = 15 * 60000;
 
-function judge(status, alarms) {
+function judge(status, alarms, match) {
   const problems = status.problems.length && `${plural(status.problems.length, 'problem')} to look at.`;
   if (alarms.total) {
     const waiting = alarms.items.filter(unseen);
@@ -21,13 +23,15 @@ function judge(status, alarms) {
       detail: [!waiting.length && 'All acknowledged or shelved.', problems || 'The gateway itself is well.'],
     };
   }
+  if (match && now() - new Date(match.at) < MATCH_MATTERS_MS) {
+    return { tone: match.severity, headline: 'A pattern has matched', detail: [`${match.name ?? match.rule}, ${ago(match.at)}.`, 'No active alarms.', problems] };
+  }
   if (problems) return { tone: 'warning', headline: 'The gateway needs attention', detail: ['No active alarms.', problems] };
   if (!status.messages) return { tone: 'info', headline: 'Waiting for readings', detail: ['None has arrived since weir started.'] };
   return { tone: 'good', headline: 'All is well', detail: ['No active alarms and no problems.'] };
 }
 
-function verdict(status, alarms, rate) {
-  const { tone, headline, detail } = judge(status, alarms);
+function verdict({ tone, headline, detail }, status, rate) {
   const figure = (name, value) => h('div', {}, h('dt', {}, name), h('dd', {}, value));
   return h('section', { class: `verdict ${tone}` },
     h('div', {}, h('h1', { 'aria-live': 'polite' }, headline), h('p', {}, detail.filter(Boolean).join(' '))),
@@ -42,7 +46,7 @@ const connection = (name, state, ...details) => h('li', { class: 'row tight' },
 function inputRow(input) {
   const state = input.caught_up ? badge('good', 'up') : badge('warning', 'catching up');
   return connection(input.name, input.up ? state : badge('critical', 'down'),
-    input.topics?.join(', '), input.backlog > 0 && `${plural(input.backlog, 'message')} waiting`);
+    input.topics?.map((topic) => (topic === '#' ? 'every topic' : topic)).join(', '), input.backlog > 0 && `${plural(input.backlog, 'message')} waiting`);
 }
 
 function outputRow(output) {
@@ -91,7 +95,7 @@ export function overviewView({ refresh }) {
     const { problems } = status;
     const unlisted = alarms.total - alarms.items.length;
     measure(status);
-    render(top, verdict(status, alarms, rate));
+    render(top, verdict(judge(status, alarms, alerts.latestMatch()), status, rate));
     render(urgent,
       alarms.total > 0 && card('Active alarms', rows(alarms.items.map((alarm) => alarmRow(alarm, refresh))),
         unlisted > 0 && button(`${count(unlisted)} more`, more, { class: 'quiet', disabled: limit === MOST_ALARMS })),

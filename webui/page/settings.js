@@ -6,7 +6,7 @@ import { afterTyping, attempt, bar, button, errorLine, form, hint, note } from '
 
 const LABELS = new Map(Object.entries({
   above: 'Alarm above', below: 'Alarm below', window: 'Window', within: 'Within', silent_for: 'Silent for',
-  clear_margin: 'Margin to clear', for: 'Must breach for', clear_for: 'Must be clear for',
+  for: 'Must breach for', clear_margin: 'Margin to clear', clear_for: 'Must be clear for',
 }));
 const ORIGINS = { default: 'default', definition: 'from the definition', central: 'from the central database', local: 'changed here' };
 // Only these can be judged again from kept results; the others change the results themselves.
@@ -79,7 +79,12 @@ export class SettingsForm {
     this.#typed(name, String(value));
   }
 
-  #settings() { return settingsFor(this.#rule, this.#key).filter(({ name }) => name !== 'enabled'); }
+  // #settings are the built-in ones in the order of LABELS, and then the rule's params.
+  #settings() {
+    const all = settingsFor(this.#rule, this.#key);
+    return [...[...LABELS.keys()].flatMap((label) => all.filter(({ name }) => name === label)),
+      ...all.filter(({ name }) => !LABELS.has(name) && name !== 'enabled')];
+  }
 
   #input(name) { return [...this.#fields.querySelectorAll('input')].find((input) => input.name === name); }
 
@@ -134,7 +139,7 @@ export class SettingsForm {
         const response = await request('POST', this.#path('/preview'), { query: { key: this.#key }, body: this.#body() });
         content = previewNote(await response.json(), changed, this.#key ? 1 : this.#rule.state.keys);
       } catch (failure) {
-        content = h('p', { class: 'error' }, failure.message);
+        content = h('p', { class: 'error' }, sentence(failure.message));
       }
     }
     if (mine === this.#previews) render(this.#preview, content);
