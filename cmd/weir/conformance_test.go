@@ -129,6 +129,30 @@ func TestReplayReadsWhatDevicesSend(t *testing.T) {
 	})
 }
 
+func TestGatewayReadsWhatDevicesSend(t *testing.T) {
+	eachCase(t, "../../ingest/payload/testdata/payloads.jsonl", 27, func(t *testing.T, c corpusCase) {
+		captured := fromJSON[struct {
+			Topic   string
+			Payload json.RawMessage
+			Binary  []byte `json:"payload_base64"`
+			Tst, Ts json.RawMessage
+		}](t, []byte(c.Capture))
+		payload, want := string(captured.Payload)+string(captured.Binary), fromJSON[[]received](t, c.Alerts)
+		if bytes.HasPrefix(captured.Payload, []byte(`"`)) {
+			payload = fromJSON[string](t, captured.Payload)
+		}
+		if captured.Tst != nil || captured.Ts != nil {
+			want[0].End = time.Time{} // the time was the capture's
+		}
+		s := newSite(t, builtInBroker, fmt.Sprintf(`{"rules": [%s]}`, c.Rule))
+		s.Start()
+		connectDevice(t, s.Broker).Send(captured.Topic, payload)
+		s.AwaitMessages(1)
+		s.Stop()
+		expectReadings(t, s.Printed(), want)
+	})
+}
+
 // expectReadings compares keys, values and, where want has them, times.
 func expectReadings(t *testing.T, got, want []received) {
 	t.Helper()
@@ -152,7 +176,7 @@ func TestReplayOfPublicData(t *testing.T) {
 	}
 	const machine, ambient = "machine_temperature_system_failure.csv", "ambient_temperature_system_failure.csv"
 	for _, c := range []struct{ file, rule, summary, first string }{
-		{machine, "window: 1h, value: avg(value), above: 100", "1,891 windows, 129 firing", "2013-12-11 05:00 101.119583 12"},
+		{machine, "window: 1h, value: avg(value), above: 100", "1,891 windows, 129 firing", "2013-12-11 05:00 101.119584 12"},
 		{machine, "window: 5m, value: avg(value), above: 100", "1,586 firing, 239 resolved\nSet aside by r: 10 late", ""},
 		{machine, "value: value, above: 100", " 239 firing, 239 resolved", ""},
 		{machine, "value: value, above: 100, clear_margin: 2", " 30 firing, 30 resolved", ""},

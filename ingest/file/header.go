@@ -56,7 +56,7 @@ func (r *Reader) findHeader(head []byte) (layout, error) {
 					l.matches++
 				}
 			}
-			if l.matches > best.matches || (l.matches == best.matches && len(row) > len(best.titles)+min(l.skipped, len(best.titles), 1)) {
+			if l.beats(&best) {
 				best = l
 			}
 		}
@@ -66,6 +66,18 @@ func (r *Reader) findHeader(head []byte) (layout, error) {
 			strings.ToValidUTF8(strings.Join(best.titles, ", "), "\uFFFD"))
 	}
 	return best, nil
+}
+
+// beats reports whether l is the likelier header. Between equals the wider row wins,
+// except that a row below the first may have one cell more and still be data.
+func (l *layout) beats(other *layout) bool {
+	if l.matches != other.matches {
+		return l.matches > other.matches
+	}
+	if l.skipped > other.skipped && l.delimiter == other.delimiter && l.matches == 0 {
+		return len(l.titles) > len(other.titles)+1
+	}
+	return len(l.titles) > len(other.titles)
 }
 
 func sampleRows(head []byte, delimiter, end byte) (rows [][]string) {

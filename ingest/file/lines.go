@@ -29,10 +29,8 @@ func (l *lines) head() ([]byte, error) {
 			return head, nil
 		case err != nil:
 			return nil, err
-		case head[0] == '{' && bytes.HasSuffix(bytes.TrimSuffix(bytes.TrimSuffix(head, []byte("\n")), []byte("\r")), []byte("}")):
-			if head[len(head)-1] == '\n' {
-				return head, nil
-			}
+		case head[0] == '{' && (bytes.HasSuffix(head, []byte("}\n")) || bytes.HasSuffix(head, []byte("}\r\n"))):
+			return head, nil
 		}
 	}
 }

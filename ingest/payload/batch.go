@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxGrowth bounds how many times MaxPayload a message may take once it is put into JSON.
-	// Base names and aliases let a short message stand for a very long one.
+	// maxGrowth bounds how many times MaxPayload a message may take with each reading written out in full.
+	// Outer fields, base names and aliases let a short message stand for a very long one.
 	maxGrowth = 16
 	// Buffers for more readings or bytes than these are let go after the message that needed them.
 	keptRows = 1 << 12
@@ -64,7 +64,7 @@ func (s *scanner) find(in span, slot int) (expr.Value, bool) {
 // addRendered makes a reading of the object that a transcoder has written in batch.json from start on.
 func (d *Decoder) addRendered(g *group, start int) (*row, error) {
 	if len(d.batch.json)/maxGrowth > d.options.MaxPayload {
-		return nil, fmt.Errorf("written out in full, the readings are %w of %d bytes", errTooLarge, int64(d.options.MaxPayload)*maxGrowth)
+		return nil, d.errGrowth()
 	}
 	if len(d.batch.rows) == 0 {
 		d.scanner.startCells()
@@ -74,6 +74,10 @@ func (d *Decoder) addRendered(g *group, start int) (*row, error) {
 		return nil, err
 	}
 	return &d.batch.rows[len(d.batch.rows)-1], nil
+}
+
+func (d *Decoder) errGrowth() error {
+	return fmt.Errorf("written out in full, the readings are %w of %d bytes", errTooLarge, int64(d.options.MaxPayload)*maxGrowth)
 }
 
 // deliverBatch passes on the batch's readings, in each timing's order.

@@ -17,6 +17,8 @@ const (
 	birthVersion = 1
 	// maxBirthBytes bounds the memory of all births. Past it the nodes born longest ago are forgotten.
 	maxBirthBytes = 32 << 20
+	// maxBirthTopic keeps the key of a record well within what the store takes.
+	maxBirthTopic = 1024
 	// entryBytes is about what a table entry takes besides its name.
 	entryBytes = 80
 )
@@ -78,8 +80,8 @@ func (b *birth) size() int { return len(b.record) + entryBytes*(4+len(b.names)+l
 // learnBirth takes note of m if it is a birth. It does so whatever the rules are,
 // because a rule that is added later cannot ask for the birth again.
 func (d *Decoder) learnBirth(m *ingest.Message) bool {
-	t, _ := parseSparkplugTopic(m.Topic)
-	if (t.kind != "NBIRTH" && t.kind != "DBIRTH") || d.birthsLent {
+	t := parseSparkplugTopic(m.Topic)
+	if (t.kind != "NBIRTH" && t.kind != "DBIRTH") || d.birthsLent || len(m.Topic) > maxBirthTopic {
 		return false
 	}
 	record, err := d.birthRecord(m.Payload)
@@ -89,7 +91,7 @@ func (d *Decoder) learnBirth(m *ingest.Message) bool {
 	if t.kind == "NBIRTH" {
 		d.births.forget(t.id().nodeID) // a new session may give the aliases to other metrics
 	}
-	if alias, _ := parseSparkplugTopic(d.unknownAlias.topic); alias.id() == t.id() {
+	if parseSparkplugTopic(d.unknownAlias.topic).id() == t.id() {
 		d.unknownAlias = unknownAlias{}
 	}
 	return d.births.put(t.id().key(), record, true) == nil

@@ -9,7 +9,7 @@ const (
 	// defaultTimeField is where a rule finds the time unless it says otherwise.
 	defaultTimeField = "timestamp"
 	// Up to this many names are quicker to compare than to hash.
-	fewNames = 8
+	fewNames = 16
 )
 
 // fieldSet is the paths wanted from a payload, as a tree, each with a slot for its value.
@@ -88,7 +88,7 @@ func (f *field) member(name []byte) *field {
 		return f.byName[string(name)]
 	}
 	for _, m := range f.members {
-		if m.name == string(name) {
+		if len(m.name) == len(name) && (len(name) == 0 || m.name[0] == name[0]) && m.name == string(name) {
 			return m
 		}
 	}

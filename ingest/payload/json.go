@@ -81,11 +81,34 @@ func (d *Decoder) readMany(g *group, data []byte) error {
 	if err := d.scanner.check(data, end); err != nil {
 		return err
 	}
+	if d.repeatedBytes(g)/maxGrowth > int64(d.options.MaxPayload) {
+		return d.errGrowth()
+	}
 	if len(d.batch.rows) == 0 {
 		d.noElements(g, data)
 	}
 	d.deliverBatch(g)
 	return nil
+}
+
+// repeatedBytes measures what the batch's readings share, and the rules would go through again for each.
+func (d *Decoder) repeatedBytes(g *group) (total int64) {
+	const usualEnvelope = 256
+	envelope := int64(max(0, len(d.message.Topic)+len(d.message.Key)-usualEnvelope))
+	var outer span
+	var size int64
+	for i := range d.batch.rows {
+		if r := &d.batch.rows[i]; r.outer != outer {
+			outer, size = r.outer, 0
+			for _, c := range d.scanner.cells[outer.from:outer.to] {
+				if size++; c.slot != g.eachSlot {
+					size += int64(len(c.value.Text))
+				}
+			}
+		}
+		total += size + envelope
+	}
+	return total
 }
 
 // readOuter adds the value at i to the batch: itself, or under each, the elements of the array in it.

@@ -76,6 +76,13 @@ func TestLimitsRefuseAPayload(t *testing.T) {
 	r.expect("t", `{"a":`, "bad_payload")
 }
 
+func TestAShortMessageCannotStandForAHugeOne(t *testing.T) {
+	r := newRigWith(t, Options{MaxPayload: 4000}, "each: rows, key: id, value: value")
+	rows := `"rows":[` + strings.Repeat("1,", 900) + "1]}"
+	r.expect("t", `{"id":"`+strings.Repeat("x", 2000)+`",`+rows, "too_large")
+	r.expect("t", "{"+strings.Repeat(`"id":1,`, 250)+rows, "too_large")
+}
+
 func TestBarePayloadsAreTheFieldValue(t *testing.T) {
 	r := newRig(t, "value: value")
 	for payload, want := range map[string]string{"21.50\n": "21.5", "ON": `"ON"`, "true": "true", "nan": "null", `"7"`: `"7"`, "2 fast": `"2 fast"`} {

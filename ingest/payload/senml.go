@@ -44,7 +44,7 @@ var errSenML = errors.New("not SenML")
 type senmlBase struct {
 	name, unit []byte
 	time       int64
-	value, sum expr.Value
+	value, sum float64
 }
 
 // readSenML reads a SenML pack in JSON, a reading to a record.
@@ -123,7 +123,7 @@ func (d *Decoder) checkSenMLRecord(record []byte, v []expr.Value) error {
 		return fmt.Errorf("SenML version %v is newer than weir reads", version)
 	}
 	var err error
-	if bytes.Contains(record, []byte(`_"`)) {
+	if bytes.IndexByte(record, '_') >= 0 {
 		d.senml.scanner.members(record, func(label, _ []byte) {
 			if bytes.HasSuffix(label, []byte("_")) {
 				err = fmt.Errorf("the SenML label %q must be understood, and weir does not know it", excerpt(label, exampleLength))
@@ -140,11 +140,11 @@ func (b *senmlBase) update(v []expr.Value) (err error) {
 	if v[senmlBaseUnit].Kind != expr.None {
 		b.unit = v[senmlBaseUnit].Text
 	}
-	if v[senmlBaseValue].Kind != expr.None {
-		b.value = v[senmlBaseValue]
+	if value, ok := v[senmlBaseValue].Float(); ok {
+		b.value = value
 	}
-	if v[senmlBaseSum].Kind != expr.None {
-		b.sum = v[senmlBaseSum]
+	if sum, ok := v[senmlBaseSum].Float(); ok {
+		b.sum = sum
 	}
 	if v[senmlBaseTime].Kind != expr.None {
 		b.time, err = senmlNanos(&v[senmlBaseTime])
@@ -162,10 +162,9 @@ func (b *senmlBase) resolve(v []expr.Value) (value, sum expr.Value) {
 	return value, plusBase(v[senmlSum], b.sum)
 }
 
-func plusBase(v, base expr.Value) expr.Value {
-	offset, hasBase := base.Float()
-	if own, ok := v.Float(); ok && hasBase {
-		return expr.Num(own + offset)
+func plusBase(v expr.Value, base float64) expr.Value {
+	if own, ok := v.Float(); ok && base != 0 {
+		return expr.Num(own + base)
 	}
 	return v
 }

@@ -22,13 +22,13 @@ type sparkplugTopic struct {
 	group, kind, node, device string
 }
 
-func parseSparkplugTopic(topic string) (t sparkplugTopic, ok bool) {
-	if topic, ok = strings.CutPrefix(topic, sparkplugNamespace); ok {
+func parseSparkplugTopic(topic string) (t sparkplugTopic) {
+	if topic, ok := strings.CutPrefix(topic, sparkplugNamespace); ok {
 		t.group, topic, _ = strings.Cut(topic, "/")
 		t.kind, topic, _ = strings.Cut(topic, "/")
 		t.node, t.device, _ = strings.Cut(topic, "/")
 	}
-	return t, ok
+	return t
 }
 
 // hasReadings is false for commands, which hold values that somebody wants rather than has measured,
@@ -44,7 +44,7 @@ func (t sparkplugTopic) hasReadings() bool {
 // readSparkplug reads a Sparkplug B payload, a reading to a metric.
 func (d *Decoder) readSparkplug(g *group) error {
 	data := d.message.Payload
-	topic, _ := parseSparkplugTopic(d.message.Topic)
+	topic := parseSparkplugTopic(d.message.Topic)
 	if !topic.hasReadings() {
 		d.setAside(report.NoValue, "Sparkplug commands, deaths and states are not readings", data)
 		return nil
