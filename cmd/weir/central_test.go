@@ -38,6 +38,7 @@ func TestCentralRulesReachARunningGatewayAndOutliveTheServer(t *testing.T) {
 
 	s.expectCommand("central detach", exitUsage, "remove the central block")
 	s.Configure(local)
+	s.expectCommand("rules delete door", exitUsage, "weir central detach")
 	s.expectCommand("central detach", 0, "no longer central")
 	s.expectCommand("rules delete door", 0)
 }

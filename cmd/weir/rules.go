@@ -42,7 +42,9 @@ func onStore(cmd *cobra.Command, run func(c *config.Config, store *rules.Store, 
 		if err != nil {
 			return err
 		}
-		err = run(c, store, args)
+		if err = run(c, store, args); errors.Is(err, rules.ErrCentral) && c.Central == nil {
+			err = fmt.Errorf("%w\nThis gateway no longer has a central block; `weir central detach` makes the central rules its own", err)
+		}
 		if errors.Is(err, rules.ErrInvalid) || errors.Is(err, rules.ErrNotFound) || errors.Is(err, rules.ErrCentral) {
 			return usageError{err}
 		}

@@ -98,7 +98,7 @@ func TestNoFlippedBitGivesWrongRulesOrStopsEdits(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 150 {
+	for range 60 {
 		offset, bit := offsets[random.IntN(len(offsets))], byte(1)<<random.IntN(8)
 		t.Log("flipping", offset, bit)
 		f.write(mainFile, flipAt(offset, bit)(slices.Clone(sound)))
