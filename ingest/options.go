@@ -16,6 +16,8 @@ type Options struct {
 	Instance string
 	// MaxPayload is the largest payload in bytes; zero means DefaultMaxPayload.
 	MaxPayload int
+	// Own, if set, recognises what this gateway's outputs publish. It is called on any goroutine.
+	Own func(topic, payload []byte) bool
 	// Log takes changes of state; nil discards them.
 	Log *slog.Logger
 }

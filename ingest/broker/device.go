@@ -91,7 +91,13 @@ func (d *device) screen(p *inbox.Publish) error {
 	case isSystem(p.Topic):
 		p.Excuse = new(inbox.Excuse)
 	case p.Body != nil && (p.Retain || atomic.LoadInt64(&d.input.server.Info.Subscriptions) != 0):
-		return d.forward(p)
+		if err := d.forward(p); err != nil {
+			return err
+		}
+	}
+	// The gateway's own alert is no reading. If it waited for a commit, a full disk would keep the next from a siren.
+	if own := d.input.own; p.QoS == 1 && own != nil && own(p.Topic, p.Payload) {
+		d.AcknowledgeNow(p)
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ type Input struct {
 	server   *mochi.Server
 	inbox    *inbox.Inbox
 	log      *slog.Logger
+	own      func(topic, payload []byte) bool // may be nil
 	retained retained
 	typical  atomic.Int64 // a running mean of the sizes of messages for subscribers
 	troubles troubles
@@ -60,7 +61,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 		return nil, err
 	}
 	o = o.WithDefaults()
-	in := &Input{server: newServer(), inbox: inbox.New(o.MaxPayload), log: o.Log}
+	in := &Input{server: newServer(), inbox: inbox.New(o.MaxPayload), log: o.Log, own: o.Own}
 	if err := in.server.AddHook(&hooks{input: in, users: users}, nil); err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func (g *gateway) restart() {
 	if g.Loop != nil {
 		g.Kill()
 	}
-	in, err := New(g.config, ingest.Options{MaxPayload: 100_000})
+	in, err := New(g.config, ingest.Options{MaxPayload: 100_000, Own: func(_, payload []byte) bool { return string(payload) == "own alert" }})
 	servertest.Must(g.t, err)
 	g.addr, g.Loop = in.Addr(), looptest.Start(g.t, in, &g.disk)
 }
@@ -198,6 +198,16 @@ func TestACleanGoodbyeLeavesNothingStored(t *testing.T) {
 	}
 	device.Close()
 	g.Await("the identity to go", func(v looptest.View) bool { return v.Records == 0 })
+}
+
+func TestOwnAlertsAreAcknowledgedWhileNothingCanBeStored(t *testing.T) {
+	g := start(t, Config{})
+	g.Set(looptest.Failing)
+	w := g.login("output")
+	w.publish(1, 1, first, "own alert")
+	w.expect(packets.Puback, 1)
+	g.Set(looptest.Working)
+	w.expectNothing()
 }
 
 func TestAPipelinedPublisherSharesCommits(t *testing.T) {

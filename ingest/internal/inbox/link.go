@@ -90,6 +90,12 @@ func (l *Link) Admit(sender string, v5 bool, silence time.Duration) {
 	l.admitted, l.sender, l.v5, l.silence = true, idOf(sender), v5, silence
 }
 
+// AcknowledgeNow is for Screen. It acknowledges a QoS 1 message that needs no commit, ahead of any that wait for one.
+func (l *Link) AcknowledgeNow(p *Publish) {
+	l.acks.send(appendAck(nil, typePuback, p.ID))
+	p.QoS = 0
+}
+
 // Finish writes the acknowledgements that are released. None is sent after it.
 func (l *Link) Finish() {
 	l.closing.Do(func() {

@@ -77,9 +77,14 @@ func (e *emitter) send(kind state.Kind, a *alarm.Alert) {
 // isOwn reports whether m is something that this gateway sent. Other gateways' alerts on
 // the same topic are readings like any other.
 func (e *emitter) isOwn(m *ingest.Message) bool {
+	return e.signed(m.Payload) && e.outlets.Owns(m.Topic)
+}
+
+// signed reports whether a payload bears this gateway's name as its own messages do.
+func (e *emitter) signed(payload []byte) bool {
 	const head = 512 // the signature is among the first members
-	if !bytes.HasPrefix(m.Payload, []byte(`{"id":"`)) && !bytes.HasPrefix(m.Payload, []byte(`{"gateway":`)) {
+	if !bytes.HasPrefix(payload, []byte(`{"id":"`)) && !bytes.HasPrefix(payload, []byte(`{"gateway":`)) {
 		return false
 	}
-	return bytes.Contains(m.Payload[:min(len(m.Payload), head)], e.signature) && e.outlets.Owns(m.Topic)
+	return bytes.Contains(payload[:min(len(payload), head)], e.signature)
 }

@@ -130,6 +130,9 @@ func (g *Gateway) openRules() (snapshot *rules.Snapshot, err error) {
 func (g *Gateway) openInputs() (err error) {
 	c := g.config
 	o := ingest.Options{Gateway: c.Gateway, Instance: instance(c.Data), MaxPayload: int(c.Limits.Payload), Log: g.options.Log}
+	o.Own = func(topic, payload []byte) bool {
+		return g.loop.emitter.signed(payload) && g.forwarder.Owns(string(topic))
+	}
 	for _, configured := range c.Inputs {
 		var in ingest.Input
 		if configured.MQTT != nil {
