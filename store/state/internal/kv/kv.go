@@ -164,7 +164,9 @@ func (db *DB) setError(err error) {
 	db.err = err
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.status.WriteErr = err
+	if db.status.WriteErr = err; err == nil {
+		db.foldRetry = time.Time{} // the disk is back, so a fold need not wait either
+	}
 }
 
 // Retry tries the disk again if the last write failed. It does not end the open commit.
