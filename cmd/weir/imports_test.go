@@ -72,7 +72,7 @@ func TestNoPackageImportsTemplates(t *testing.T) {
 
 func TestBinaryLinksNoHeavyOrTestPackage(t *testing.T) {
 	banned := []string{
-		"html/template", "net/http/pprof", "google.golang.org/protobuf/reflect",
+		"html/template", "net/http/pprof", "golang.org/x/net/idna", "google.golang.org/protobuf/reflect",
 		"testing", "weir/ingest/servertest", "github.com/twmb/franz-go/pkg/kfake", "github.com/chromedp",
 	}
 	for _, path := range goCommand(t, "list", "-deps", "weir/cmd/weir") {

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"weir/ingest/connect"
 )
@@ -138,7 +137,7 @@ func (c WebhookConfig) Validate() error {
 	}
 	for name, value := range c.Headers {
 		// Neither is quoted: a slip of the colon puts the token in the name.
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(string(value)) {
+		if !headerName.MatchString(name) || !headerValue.MatchString(string(value)) {
 			errs = append(errs, errors.New(`headers: write each on one line, like {Authorization: "Bearer abc"}`))
 		} else if name := http.CanonicalHeaderKey(name); name == "Content-Length" || name == "Transfer-Encoding" {
 			errs = append(errs, fmt.Errorf("headers: weir sets %s itself; remove it", name))
@@ -163,3 +162,9 @@ func (c WebhookConfig) endpoint() (*url.URL, error) {
 func rank(severity string) int {
 	return slices.Index([]string{"info", "warning", "critical"}, severity)
 }
+
+// What HTTP allows in a header. x/net's httpguts would say the same, but links a second copy of the Unicode tables.
+var (
+	headerName  = regexp.MustCompile("^[-0-9A-Za-z!#$%&'*+.^_`|~]+$")
+	headerValue = regexp.MustCompile(`^[^\x00-\x08\x0a-\x1f\x7f]*$`)
+)
