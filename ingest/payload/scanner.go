@@ -69,14 +69,14 @@ func (s *scanner) value(data []byte, i int, f *field, depth int) int {
 		return ^i
 	}
 	wanted := f != nil && f.wanted
-	switch c := data[i]; {
-	case c == '"':
+	switch data[i] {
+	case '"':
 		end, escaped := stringEnd(data, i+1)
 		if wanted && end > 0 {
 			s.store(f, expr.Text, 0, s.unescaped(data[i+1:end-1], escaped))
 		}
 		return end
-	case c == '{' || c == '[':
+	case '{', '[':
 		end := s.container(data, i, f, depth+1)
 		if wanted && end > 0 {
 			s.store(f, expr.Raw, 0, data[i:end])

@@ -106,7 +106,8 @@ func (d *Decoder) readSenMLRecord(g *group, base *senmlBase, record []byte, v []
 	if offset += base.time; offset >= senmlAbsolute {
 		json, offset = strconv.AppendInt(append(json, `,"timestamp":`...), offset, 10), 0
 	}
-	d.batch.json = append(json, '}')
+	json = append(json, '}')
+	d.batch.json = json
 	r, err := d.addRendered(g, start)
 	if err == nil {
 		r.offset = max(offset, -senmlAbsolute)

@@ -109,7 +109,8 @@ func (d *Decoder) addMetric(g *group, known *birth, m metric) error {
 	if m.historical {
 		json = append(json, `,"historical":true`...)
 	}
-	d.batch.json = append(json, '}')
+	json = append(json, '}')
+	d.batch.json = json
 	_, err := d.addRendered(g, start)
 	return err
 }
