@@ -36,10 +36,10 @@ func ParseNumber(text []byte) (float64, bool) {
 			return parseUnusualNumber(text)
 		}
 	}
-	if whole > maxExact {
+	if whole > maxExact && (point >= 0 || whole >= 1<<63) {
 		return parseUnusualNumber(text)
 	}
-	// Both operands are exact, so the one division rounds correctly.
+	// There is only one rounding: of a long integer, or of a division whose operands are exact.
 	f := float64(int64(whole))
 	if point >= 0 {
 		f /= powersOfTen[len(digits)-1-point]

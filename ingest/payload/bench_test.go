@@ -41,6 +41,7 @@ func workloads() []workload {
 	return []workload{
 		{"json/small", average, topic, plain},
 		{"json/rfc3339", average, topic, strings.Replace(plain, "1700000000123", `"2026-03-14T09:26:53.589Z"`, 1)},
+		{"json/nanoseconds", average, topic, strings.Replace(plain, "1700000000123", "1773480413250000000", 1)},
 		{"json/local-time", one(average[0] + ", timezone: Europe/Berlin"), topic, strings.Replace(plain, "1700000000123", `"2026-03-14 09:26:53"`, 1)},
 		{"json/2KB", average, topic, `{"rx":` + list(20, `{"gateway_ids":{"gateway_id":"mast-%d","eui":"0200000000000009"},"rssi":-97,"snr":6.25,"ok":true}`) + "," + plain[1:]},
 		{"json/array-100", average, topic, list(100, plain)},

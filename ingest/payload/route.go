@@ -40,11 +40,13 @@ type state struct {
 	expanded bool
 	settled  bool // no further level changes what matches
 	literals map[string]*branch
+	recent   *branch // the literal last taken, which is quicker to compare than to hash
 	wild     []route // the routes that take any next level
 	other    *state  // follows a level that is not among the literals
 }
 
 type branch struct {
+	level  string
 	routes []route
 	next   *state
 }
@@ -103,7 +105,12 @@ func (r *router) start() {
 }
 
 func (r *router) step(s *state, level string) *state {
-	if b := s.literals[level]; b != nil {
+	b := s.recent
+	if b == nil || b.level != level {
+		b = s.literals[level]
+	}
+	if b != nil {
+		s.recent = b
 		if b.next == nil {
 			b.next = r.newState(s.depth+1, slices.Concat(b.routes, s.wild))
 		}
@@ -142,7 +149,7 @@ func (s *state) addLiteral(level string, rt route) {
 		s.literals = map[string]*branch{}
 	}
 	if s.literals[level] == nil {
-		s.literals[level] = &branch{}
+		s.literals[level] = &branch{level: level}
 	}
 	s.literals[level].routes = append(s.literals[level].routes, rt)
 }
