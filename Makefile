@@ -10,7 +10,8 @@ BENCHFLAGS ?=
 # Where build puts the binary. GOARCH=arm64, or GOARCH=arm GOARM=7, cross-builds it.
 OUT ?= bin/weir
 
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The page and webhooks do as well over HTTP/1.1, and HTTP/2 would take the binary over 20 MB.
+BUILD = CGO_ENABLED=0 go build -tags nethttpomithttp2 -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 .PHONY: build run test soak bench lint dist install clean
 
