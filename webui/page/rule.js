@@ -68,13 +68,14 @@ export function ruleView({ id, query, refresh }) {
   const pages = pager('Search keys', KEYS_SHOWN, refresh);
   const alerts = alertsCard({ rule: id, key }, refresh);
   const changes = changesCard(id);
-  const [top, why, aside, side, effect, keyList] = [stack(), stack(), stack(), stack(), stack(), stack()];
+  const [top, aside, side, effect, keyList] = [stack(), stack(), stack(), stack(), stack()];
+  const why = h('div', { class: 'stack why' });
   const [spans, legend] = [h('span', { class: 'bar spans' }), hint()];
   const chartCard = card('Recent values', [chart.element, legend], spans);
   const keysCard = card('Keys', [keyList, pages.buttons], pages.search);
   const body = h('div', { class: 'columns rule', hidden: true },
     stack(chartCard, why, keysCard, alerts.element, aside),
-    stack(h('div', { class: 'settings' }, card(key ? 'Settings for this key' : 'Settings', [settings.element, effect])), side));
+    stack(card(key ? 'Settings for this key' : 'Settings', [settings.element, effect]), side));
 
   function drawChart() {
     const limits = settings.limits();

@@ -46,9 +46,9 @@ export class SettingsForm {
   #error = errorLine();
   #lasting = h('select', { 'aria-label': 'How long the change lasts' }, LASTING.map(([value, text]) => h('option', { value }, text)));
   #actions = bar(h('button', { class: 'primary' }, 'Save'), button('Cancel', () => this.#discard()), this.#lasting);
-  #pending = h('div', { class: 'stack', hidden: true }, this.#preview, this.#actions);
+  #pending = h('div', { class: 'stack pending', hidden: true }, this.#preview, this.#error, this.#actions);
   #previewSoon = afterTyping(() => this.#loadPreview());
-  element = form(() => this.#save(), this.#fields, this.#error, this.#pending);
+  element = form(() => this.#save(), this.#fields, this.#pending);
 
   constructor(id, key, onDraft, onSaved) {
     this.#path = (rest) => rulePath(id, rest);
@@ -110,7 +110,7 @@ export class SettingsForm {
   #row({ name, value, origin, inherited, under, expires }) {
     const id = `setting-${name}`;
     const label = LABELS.get(name) ?? name;
-    const revert = () => attempt(() => this.#send({ [name]: null }, this.#rule.version), this.#error);
+    const revert = () => attempt(() => this.#send({ [name]: null }, this.#rule.version));
     return h('div', { class: `setting${this.#drafts.has(name) ? ' changed' : ''}`, 'data-key': name },
       h('label', { for: id }, label),
       h('input', {
@@ -119,7 +119,7 @@ export class SettingsForm {
       }),
       h('p', { class: 'origin', id: `${id}-origin` },
         this.#drafts.has(name) && `saved: ${value || 'not set'}, `,
-        inherited ? `as the whole rule${origin === 'default' ? '' : `, ${ORIGINS[origin]}`}` : ORIGINS[origin],
+        inherited ? 'as the whole rule' : ORIGINS[origin],
         expires && `, ends ${ago(expires)}`,
         origin === 'local' && !inherited && button(under ? `Revert to ${under}` : 'Revert', revert, { class: 'quiet' })));
   }

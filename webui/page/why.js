@@ -1,7 +1,7 @@
 // "Why did this not fire?": all that the gateway knows about one key, in words.
 import { forgetButton, shelfButton } from './alarms.js';
 import { h } from './dom.js';
-import { ago, count, moment, number, plural, span } from './format.js';
+import { ago, count, moment, now, number, plural, span } from './format.js';
 import { card, facts, hint, note, stack, table } from './parts.js';
 
 // A smaller difference between a reading's time and its arrival is only the network.
@@ -20,7 +20,8 @@ export const breaches = (value, { above = Infinity, below = -Infinity }) => valu
 function windowReason(rule, key) {
   const window = nextWindow(key);
   if (!window) return 'No window is open: no reading has come since the last one closed.';
-  const closes = `It closes ${ago(byGatewayClock(key, window.end))}, and is judged once stragglers have had ${rule.definition.out_of_order ?? '10s'} more.`;
+  const left = byGatewayClock(key, window.end) - now();
+  const closes = left > 0 ? `It is judged soon after it ends, in ${span(left)}.` : 'It has ended, and waits for stragglers.';
   if (window.count < rule.definition.min_count) return `The open window has ${count(window.count)} of the ${rule.definition.min_count} readings that it needs. ${closes}`;
   if (window.value === undefined) return `The open window has no value yet. ${closes}`;
   return `The open window stands at ${number(window.value)}, ${breaches(window.value, window) ? 'beyond' : 'within'} its limit. ${closes}`;
@@ -36,7 +37,10 @@ function reason(rule, key, settings) {
   if (settings.enabled === 'false') return 'The rule is disabled.';
   if (!key) return 'The rule has taken no reading for this key, or has forgotten it. Check the spelling, and what was set aside.';
   if (key.shelved_until) return `It is shelved, so its alerts are held back until ${moment(key.shelved_until)}.`;
-  if (key.late_in_a_row) return `The last ${plural(key.late_in_a_row, 'reading')} came too late to count. Check the device's clock, or raise out_of_order.`;
+  if (key.late_in_a_row) {
+    const which = key.late_in_a_row === 1 ? 'reading' : plural(key.late_in_a_row, 'reading');
+    return `The last ${which} came too late to count. Check the device's clock, or raise out_of_order.`;
+  }
   if (rule.kind === 'silence') {
     return key.alarm ? 'It clears with the next reading.' : `It has been quiet for ${span(key.quiet * 1000)}; the alarm comes at ${settings.silent_for}.`;
   }
@@ -55,7 +59,7 @@ const limitsOf = (window) => ['above', 'below'].filter((name) => name in window)
 
 const windowTable = (windows) => table([
   ['Open window', (w) => `${moment(w.start)} – ${moment(w.end)}${w.fired ? ', judged' : ''}`],
-  ['Readings', (w) => count(w.count), 'number'], ['Value', (w) => number(w.value), 'number'], ['Alarms', limitsOf],
+  ['Readings', (w) => count(w.count), 'number'], ['Value', (w) => number(w.value), 'number'], ['Limit', limitsOf],
 ], windows, (w) => ({ 'data-key': w.end }));
 
 const partialTable = (partials) => table([
