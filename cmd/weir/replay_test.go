@@ -141,6 +141,7 @@ func TestReplayWithNoTimeAtAll(t *testing.T) {
 	if r := mustReplay(t, oneRule("value: v, above: 10"), lines); len(r.alerts) != 1 {
 		t.Errorf("a reading rule gives %v, want one alert", r.alerts)
 	}
+	mustReplay(t, oneRule("value: v, above: 10, for: 1m"), lines).expectSaid("count as simultaneous")
 }
 
 func TestReplaySaysWhatItSetAside(t *testing.T) {

@@ -1,10 +1,12 @@
 package file
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"weir/engine/expr"
 	"weir/engine/report"
@@ -21,13 +23,14 @@ const (
 	captureKafkaTime
 	captureKey
 	captureRetain
+	captureLength
 )
 
 var errNoPayload = errors.New(`a captured message needs a "payload"; for lines that are readings themselves, use --format jsonl`)
 
 func newEnvelope() *payload.Extractor {
 	// The payload's own depth is the decoder's to judge.
-	return payload.NewExtractor(2*payload.DefaultMaxDepth, "topic", "payload", "payload_base64", "tst", "ts", "key", "retain")
+	return payload.NewExtractor(2*payload.DefaultMaxDepth, "topic", "payload", "payload_base64", "tst", "ts", "key", "retain", "payloadlen")
 }
 
 func isCapture(v []expr.Value) bool {
@@ -54,7 +57,7 @@ func (c *capture) next(m *ingest.Message) error {
 			return err
 		}
 		line := m.Payload
-		v, err := c.envelope.Extract(line)
+		v, err := c.extract(line)
 		if err == nil {
 			err = c.read(m, v)
 		}
@@ -66,6 +69,22 @@ func (c *capture) next(m *ingest.Message) error {
 			return nil
 		}
 	}
+}
+
+// extract also reads the lines in which mosquitto_sub -F %J has put a payload that is not JSON, such as ON, as it is.
+func (c *capture) extract(line []byte) ([]expr.Value, error) {
+	v, err := c.envelope.Extract(line)
+	if err == nil {
+		return v, nil
+	}
+	head, body, _ := bytes.Cut(line, []byte(`,"payload":`))
+	body, closed := bytes.CutSuffix(body, []byte("}"))
+	v, headErr := c.envelope.Extract(slices.Concat(head, []byte("}")))
+	if !closed || headErr != nil || v[captureLength].Kind != expr.Number || v[captureLength].Num != float64(len(body)) {
+		return nil, err
+	}
+	v[capturePayload] = expr.Value{Kind: expr.Text, Text: body}
+	return v, nil
 }
 
 func (c *capture) read(m *ingest.Message, v []expr.Value) (err error) {

@@ -39,13 +39,13 @@ func (r *Reader) detect(head []byte) Format {
 	}
 	_, isNumber := expr.ParseNumber(lines[0])
 	isJSON := isNumber || opensArray(text) || r.hasFormat("influx")
-	envelope := newEnvelope()
+	trial := capture{envelope: newEnvelope()}
 	for _, line := range lines {
 		if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
 			continue
 		}
 		isJSON = true
-		if v, err := envelope.Extract(line); err == nil {
+		if v, err := trial.extract(line); err == nil {
 			if v[captureTopic].Kind == expr.Text && isCapture(v) {
 				return Capture
 			}

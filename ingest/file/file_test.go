@@ -103,6 +103,7 @@ func TestCaptures(t *testing.T) {
 {"topic":"b","payload":null}
 {"topic":"b","payload_base64":"!"}`,
 		`a  1773480413286208000 {"v":1}`, "retained", "k id 1773480413034000000 3", "b  0 ON", "b  0 true", "bad_payload", "bad_payload")
+	expect(t, Options{}, `{"topic":"a","payloadlen":2,"payload":ON}`+"\n"+`{"topic":"a","payloadlen":9,"payload":{"v":1}`, "a  0 ON", "bad_payload")
 	expect(t, Options{}, "[\n{\"topic\":\"a\",\n\"payload\":1}]", "a  0 1")
 	expect(t, Options{Format: JSONLines}, `{"topic":"a","payload":1}`, `{"topic":"a","payload":1}`)
 }
@@ -131,6 +132,11 @@ func TestCSVCells(t *testing.T) {
 		`{"a":{"b":1},"note":"x \"y\",\nz","v":true}`, `{"a":{"b":null},"note":"5\" pipe","v":null}`, `{"a":{"b":3},"note":"short","v":null}`)
 }
 
+func TestCSVJoinsADateAndATimeOfDay(t *testing.T) {
+	expect(t, Options{}, "timestamp,clock,v\n14.03.2026,9:26:53,1\n", `{"timestamp":"14.03.2026 9:26:53","clock":"9:26:53","v":1}`)
+	expect(t, Options{}, "day,timestamp,v\n2026-03-14,09:26,1\n", `{"day":"2026-03-14","timestamp":"2026-03-14 09:26","v":1}`)
+}
+
 func TestCSVRowsThatAreNotReadings(t *testing.T) {
 	expect(t, Options{}, "timestamp,v\nUTC,°C\n1780000000,21,5\n1780000060,2\nTotal,23\n",
 		"bad_payload", "bad_payload", `{"timestamp":1780000060,"v":2}`, "bad_payload")
@@ -141,6 +147,7 @@ func TestCSVDecimalMarks(t *testing.T) {
 	expect(t, Options{}, "v;x\n1.234;0\n0,5;0\n", `{"v":1234,"x":0}`, `{"v":0.5,"x":0}`)
 	expect(t, Options{}, "v,x\n\"1,234\",0\n0.5,0\n", `{"v":1234,"x":0}`, `{"v":0.5,"x":0}`)
 	expect(t, Options{Decimal: ','}, "v\tx\n1,234\t0\n", `{"v":1.234,"x":0}`)
+	expect(t, Options{}, "v;x\n1,5E-03;0\n", `{"v":0.0015,"x":0}`)
 	expectRefusal(t, "v\tx\n1,234\t0\n", "--decimal")
 }
 

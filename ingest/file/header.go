@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,6 +111,22 @@ func (l *layout) hasRowNumbers() bool {
 		previous, filled = number, filled || row[len(row)-1] != ""
 	}
 	return filled
+}
+
+// splitTime finds a time that is spread over two columns, the date and then the time of day, of which
+// the rules name one. Read alone, the date would put a whole day's readings at midnight. It returns the date's column, or -1.
+func (l *layout) splitTime(columns []column) int {
+	date := regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]\w+[-/. ]\d{2,4})$`)
+	timeOfDay := regexp.MustCompile(`^\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?$`)
+	for i := range len(columns) - 1 {
+		isSplit := func(row []string) bool {
+			return len(row) > i+1 && date.MatchString(row[i]) && timeOfDay.MatchString(row[i+1])
+		}
+		if (columns[i].isTime || columns[i+1].isTime) && slices.ContainsFunc(l.rows, isSplit) {
+			return i
+		}
+	}
+	return -1
 }
 
 // columns pairs titles with the rules' fields: exactly if it can, and else regardless of case, spaces and dashes.

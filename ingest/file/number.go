@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+
+	"weir/engine/expr"
 )
 
 // groupMarks are what may stand between thousands, besides a point or a comma.
@@ -133,6 +135,11 @@ func findDecimal(l *layout, columns []column) byte {
 func (t *table) appendNumber(json, cell []byte, c *column) (_ []byte, isNumber bool, err error) {
 	n := &t.number
 	if !n.parse(cell) {
+		if c.named && !c.isKey && !c.isTime && bytes.IndexByte(cell, ',') >= 0 && bytes.ContainsAny(cell, "eE") { // 1,5E-03
+			if f, ok := expr.ParseNumber(bytes.Replace(cell, []byte(","), []byte("."), 1)); ok {
+				return expr.AppendJSONNumber(json, f), true, nil
+			}
+		}
 		return json, false, nil
 	}
 	padded := len(n.groups[0]) > 1 && n.groups[0][0] == '0'

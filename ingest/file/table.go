@@ -28,6 +28,7 @@ type table struct {
 	columns []column
 	members []member
 	decimal byte
+	date    int  // the column of dates, if the next has the time of day; else -1
 	started bool // a row of readings has come
 	number  localNumber
 	json    []byte
@@ -56,6 +57,7 @@ func (r *Reader) openTable(head []byte) (source, error) {
 		return nil, err
 	}
 	t.decimal = cmp.Or(r.options.Decimal, findDecimal(&l, t.columns))
+	t.date = l.splitTime(t.columns)
 	for i, c := range t.columns {
 		for _, path := range c.paths {
 			t.members = addMember(t.members, path, i)
@@ -168,6 +170,9 @@ func (t *table) appendCell(json []byte, index int) ([]byte, error) {
 		return append(json, "null"...), nil
 	}
 	cell, c := t.cells[index], &t.columns[index]
+	if c.isTime && t.date >= 0 && (index == t.date || index == t.date+1) && t.date+1 < len(t.cells) {
+		return expr.AppendJSONString(json, slices.Concat(t.cells[t.date], []byte(" "), t.cells[t.date+1])), nil
+	}
 	json, isNumber, err := t.appendNumber(json, cell, c)
 	switch {
 	case isNumber || err != nil:

@@ -3,8 +3,8 @@ package payload
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"math/bits"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -88,11 +88,11 @@ func unicodeEscape(text []byte) rune {
 	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
-	code, err := strconv.ParseUint(string(text[2:6]), 16, 16)
-	if err != nil {
+	var code [2]byte
+	if _, err := hex.Decode(code[:], text[2:6]); err != nil {
 		return -1
 	}
-	return rune(code)
+	return rune(code[0])<<8 | rune(code[1])
 }
 
 // appendUnescaped appends the text of a string that stringEnd has checked.

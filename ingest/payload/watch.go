@@ -142,7 +142,7 @@ func (d *Decoder) Problems() []report.Problem {
 		if w.badTimes > 0 && d.isRecent(w.badTimeAt) {
 			problems = append(problems, w.unusableTime(d.options.Replay))
 		}
-		if w.untimed && d.timelineOf(w.program).first == 0 && w.program.Kind == rule.Pattern {
+		if w.untimed && d.timelineOf(w.program).first == 0 && measuresTime(w.program) {
 			problems = append(problems, report.Problem{
 				Code: "no_time", Subject: w.program.ID,
 				Message: fmt.Sprintf("rule %s found no time, so all its readings count as simultaneous; %s", w.program.ID, w.fieldsInWords()),
@@ -151,6 +151,11 @@ func (d *Decoder) Problems() []report.Problem {
 		}
 	}
 	return append(problems, d.sparkplugProblems()...)
+}
+
+// measuresTime reports whether a rule that can run without times would judge differently with them.
+func measuresTime(p *rule.Program) bool {
+	return p.Kind == rule.Pattern || p.Settings.For > 0 || p.Settings.ClearFor > 0
 }
 
 func (d *Decoder) isRecent(at int64) bool { return max(d.now-at, at-d.now) < problemLasts }
