@@ -22,7 +22,10 @@ import (
 	"weir/store/state"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// mqttSender.publish says why that one may linger.
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("github.com/eclipse/paho%2emqtt%2egolang.(*client).Publish"))
+}
 
 var (
 	must       = servertest.Must

@@ -3,7 +3,6 @@ package forward
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -110,7 +109,7 @@ func (k *kafkaSender) send(ctx context.Context, entries []state.Entry, trouble f
 func (k *kafkaSender) await(ctx context.Context, results <-chan produced, count int, trouble func(error)) (int, error) {
 	stored := make([]bool, count)
 	failedAt, failure := count, error(nil)
-	cause := fmt.Errorf("no acknowledgement: %w", context.DeadlineExceeded)
+	cause := errStalled
 	ask := time.NewTicker(askWhyAfter)
 	defer ask.Stop()
 	for left, leftBefore, progress := count, count, time.Now(); left > 0; {

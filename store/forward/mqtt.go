@@ -3,8 +3,8 @@ package forward
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"syscall"
 	"time"
 
@@ -41,49 +41,64 @@ func (m *mqttSender) send(ctx context.Context, entries []state.Entry, _ func(err
 	if err := m.check(ctx); err != nil {
 		return 0, err
 	}
-	// Publish blocks while the socket does, and only closing ends that.
-	stop := context.AfterFunc(ctx, m.client.Close)
-	stall := time.AfterFunc(stallTimeout, m.client.Close)
-	accepted, err := m.publish(ctx, entries, func() { stall.Reset(stallTimeout) })
-	stop()
-	stalled := !stall.Stop()
-	if err == nil {
-		return accepted, nil
-	}
-	cause := m.client.Err()
-	m.close()
-	switch {
-	case stalled:
-		return accepted, fmt.Errorf("no acknowledgement: %w", context.DeadlineExceeded)
-	case errors.Is(cause, io.EOF), errors.Is(cause, syscall.ECONNRESET), errors.Is(cause, syscall.EPIPE):
-		// Hanging up is the only way that an MQTT 3 broker has to refuse a message.
-		return accepted, refusal{cause, fewDoubts}
-	}
-	return accepted, err
-}
-
-func (m *mqttSender) publish(ctx context.Context, entries []state.Entry, progress func()) (int, error) {
-	tokens := make([]paho.Token, 0, len(entries))
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer stall.Stop()
+	tokens := m.publish(ctx, entries)
 	for accepted := range entries {
-		for len(tokens) < min(len(entries), accepted+mqttInFlight) && m.client.Err() == nil {
-			e := &entries[len(tokens)]
-			topic := holes{string(e.Rule), string(e.Key), string(e.Severity), m.gateway}.fill(m.topic)
-			tokens = append(tokens, m.client.Publish(topic, 1, false, e.Body))
-		}
-		if len(tokens) == accepted {
-			return accepted, m.client.Err()
-		}
-		if err := m.client.Await(ctx, tokens[accepted]); err != nil {
-			// Paho fails its tokens before it says why the connection ended.
-			select {
-			case <-m.client.Done():
-			case <-time.After(time.Second):
-			}
+		if err := m.await(ctx, tokens); err != nil {
+			m.close()
 			return accepted, err
 		}
-		progress()
+		stall.Reset(stallTimeout)
 	}
 	return len(entries), nil
+}
+
+// publish hands entries to paho in order, until ctx ends. Its goroutine cannot be waited for: if the
+// connection ends during a Publish, paho sits out its 30 s write timeout, and nothing wakes it.
+func (m *mqttSender) publish(ctx context.Context, entries []state.Entry) <-chan paho.Token {
+	tokens := make(chan paho.Token, min(len(entries), mqttInFlight))
+	client, entries := m.client, slices.Clone(entries)
+	go func() {
+		for _, e := range entries {
+			topic := holes{string(e.Rule), string(e.Key), string(e.Severity), m.gateway}.fill(m.topic)
+			select {
+			case tokens <- client.Publish(topic, 1, false, e.Body):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return tokens
+}
+
+// await waits for the next acknowledgement, or for the reason why there is none.
+func (m *mqttSender) await(ctx context.Context, tokens <-chan paho.Token) error {
+	var failure error
+	var giveUp <-chan time.Time
+	for {
+		select {
+		case token := <-tokens:
+			if failure = m.client.Await(ctx, token); failure == nil {
+				return nil
+			}
+			// Paho fails its tokens before it says why the connection ended.
+			tokens, giveUp = nil, time.After(time.Second)
+		case <-giveUp:
+			return failure
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-m.client.Done():
+			err := m.client.Err()
+			if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+				// Hanging up is the only way that an MQTT 3 broker has to refuse a message.
+				return refusal{err, fewDoubts}
+			}
+			return err
+		}
+	}
 }
 
 func (m *mqttSender) close() {

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"weir/store/state"
@@ -12,6 +13,8 @@ const (
 	checkTimeout = 15 * time.Second
 	stallTimeout = 30 * time.Second
 )
+
+var errStalled = fmt.Errorf("no acknowledgement: %w", context.DeadlineExceeded)
 
 // sender is one connection to one destination. It connects when it has to, and anew after a failure.
 type sender interface {
