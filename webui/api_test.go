@@ -13,6 +13,7 @@ import (
 
 	"weir/engine"
 	"weir/ingest/servertest"
+	"weir/store/history"
 )
 
 const overheatSettings = "PATCH /api/rules/overheat/settings"
@@ -187,6 +188,13 @@ func TestKeysArePagedSearchedAndCharted(t *testing.T) {
 	r.get("/api/rules/overheat/keys?search=s05&points=10&span=30s").has(`"points":[[1714543320000,7]]`)
 	r.curl("GET /api/rules/overheat/key?key=none", "").is(http.StatusNotFound)
 	r.curl("GET /api/rules/overheat/keys?limit=-1", "").is(http.StatusBadRequest)
+}
+
+func TestAKeyWithNoHistoryStillChartsWhatRaisedItsAlarm(t *testing.T) {
+	r := newRig(t)
+	r.server.deps.History = history.Open(t.TempDir(), history.Options{})
+	r.minutes("s1", 20, 35, 20)
+	r.get("/api/rules/overheat/key?key=s1&points=10").has(`"points":[[1714543320000,35]]`)
 }
 
 func TestWhatKeptARuleFromFiringIsShown(t *testing.T) {

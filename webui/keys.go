@@ -49,14 +49,25 @@ func (s *Server) chart(p *rule.Program, key engine.KeyDetail, q chartQuery) keyA
 	samples := slices.DeleteFunc(s.deps.History.Samples(p, key.Key), func(sample alarm.Sample) bool {
 		return sample.Start-last > int64(furthestAhead) || q.span > 0 && last-sample.End > int64(q.span)
 	})
-	if len(samples) == 0 && p.Kind == rule.Reading && key.Value != nil {
-		samples = []alarm.Sample{{End: last, Value: *key.Value}} // A key with no history yet still has this.
+	if len(samples) == 0 && q.span == 0 {
+		samples = remembered(p, key)
 	}
 	history.SortByTime(samples)
 	for _, sample := range history.Thin(samples, max(q.points, history.Thinnest)) {
 		answer.Points = append(answer.Points, [2]float64{float64(sample.End / int64(time.Millisecond)), sample.Value})
 	}
 	return answer
+}
+
+// remembered is what the engine itself knows of a key that has no history.
+func remembered(p *rule.Program, key engine.KeyDetail) (samples []alarm.Sample) {
+	if a := key.Alarm; a != nil && a.Value != nil {
+		samples = append(samples, alarm.Sample{End: a.End.UnixNano(), Value: *a.Value})
+	}
+	if p.Kind == rule.Reading && key.Value != nil {
+		samples = append(samples, alarm.Sample{End: key.Last.UnixNano(), Value: *key.Value})
+	}
+	return samples
 }
 
 func (s *Server) getKeys(w http.ResponseWriter, r *http.Request) error {

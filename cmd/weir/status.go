@@ -109,6 +109,9 @@ func printStatus(w io.Writer, s webui.Status) error {
 		out.section("Problems")
 	}
 	for _, problem := range s.Problems {
+		if !strings.Contains(problem.Message, problem.Subject) {
+			problem.Message = problem.Subject + ": " + problem.Message
+		}
 		out.row("  - " + problem.Message)
 		if problem.Remedy != "" {
 			out.row("    To do: " + problem.Remedy)

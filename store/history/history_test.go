@@ -168,6 +168,17 @@ func TestAmongManyKeysMemoryIsBoundedAndTheInterestingOnesAreKept(t *testing.T) 
 	wantSamples(t, s, windows, keys[80_000])
 }
 
+func TestARuleWithManyBreachingKeysLeavesRoomForASmallOne(t *testing.T) {
+	s := Open(t.TempDir(), Options{})
+	for second := range 3 {
+		for _, key := range sensors(10_000) {
+			record(s, windows, key+strconv.Itoa(second), window(0, 35))
+		}
+		record(s, readings, "a", reading(second, 20))
+	}
+	wantSamples(t, s, readings, "a", reading(0, 20), reading(1, 20), reading(2, 20))
+}
+
 func TestKeysThatFellSilentMakeWayForNewOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := Open(t.TempDir(), Options{})

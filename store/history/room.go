@@ -12,7 +12,9 @@ const (
 	seriesOverhead = 160 // a series and its places in the map and the list
 	// seriesChunks keeps one busy key's chart and preview quick: about 43,000 points.
 	seriesChunks = 2048
-	// candidates is how many series are weighed against a key that breaches or is looked at.
+	// smallRule is how many of a rule's keys come before those of rules that hold more.
+	smallRule = 100
+	// candidates is how many series are weighed against a key that breaches.
 	candidates = 16
 )
 
@@ -30,13 +32,21 @@ const (
 // A claim lasts this long after its last cause.
 const claimLasts = 2 * time.Hour
 
-func (s *series) claim(now time.Duration) claim {
-	for c := watched; c > unclaimed; c-- {
-		if s.holds[c] > now {
-			return c
-		}
+// weight ranks the claim of a key whose rule holds so many. A key that is looked at comes first,
+// and then the keys of small rules, so that one rule with many keys cannot empty the others' charts.
+func (c claim) weight(keys int) int {
+	if c == watched || c != unclaimed && keys <= smallRule {
+		return int(c + claims)
 	}
-	return unclaimed
+	return int(c)
+}
+
+func (s *series) weight(now time.Duration) int {
+	c := watched
+	for c > unclaimed && s.holds[c] <= now {
+		c--
+	}
+	return c.weight(len(s.table.series))
 }
 
 // room shares bounded memory fairly among the keys that are kept. It allocates only to grow
@@ -67,8 +77,12 @@ func (r *room) find(src source, key string) *series {
 func (r *room) hold(src source, key string, c claim) *series {
 	s := r.find(src, key)
 	if s == nil {
+		keys := 1
+		if r.recent != nil { // find has left it at src's table
+			keys += len(r.recent.series)
+		}
 		for r.indexBytes+seriesOverhead+len(key) > maxIndexBytes {
-			if !r.evictFor(c) {
+			if !r.evictFor(c, c.weight(keys)) {
 				return nil
 			}
 		}
@@ -91,8 +105,8 @@ func (r *room) admit(src source, key string) *series {
 	return s
 }
 
-// evictFor drops a series whose claim is weaker than c, if it soon finds one.
-func (r *room) evictFor(c claim) bool {
+// evictFor drops a series of less than the given weight, if it finds one as soon as c deserves.
+func (r *room) evictFor(c claim, weight int) bool {
 	tries := len(r.all)
 	switch c {
 	case active:
@@ -102,7 +116,7 @@ func (r *room) evictFor(c claim) bool {
 	default: // A person is waiting, and this is rare.
 	}
 	for range tries {
-		if r.next().claim(r.now) < c {
+		if r.next().weight(r.now) < weight {
 			r.evict(r.hand)
 			return true
 		}

@@ -173,7 +173,7 @@ function labels(traces, { x, y, left }) {
   }
   const short = (key) => (key.length > 24 ? `${key.slice(0, 23)}…` : key);
   return placed.map((label) => s('g', { class: traceClass(label.trace) },
-    s('text', { x: label.x, y: label.y - 8, 'text-anchor': label.x > left + 150 ? 'end' : 'start' }, short(label.trace.key))));
+    s('text', { x: label.x - 6, y: label.y - 6, 'text-anchor': label.x > left + 150 ? 'end' : 'start' }, short(label.trace.key))));
 }
 
 // sparkline is a trace in the space of a word.

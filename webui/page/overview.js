@@ -36,7 +36,7 @@ function verdict({ tone, headline, detail }, status, rate) {
   return h('section', { class: `verdict ${tone}` },
     h('div', {}, h('h1', { 'aria-live': 'polite' }, headline), h('p', {}, detail.filter(Boolean).join(' '))),
     h('dl', { class: 'figures' },
-      figure('Messages/s', count(Number(rate.toFixed(rate < 10 ? 1 : 0)))),
+      figure('Messages/s', rate === null ? '…' : count(Number(rate.toFixed(rate < 10 ? 1 : 0)))),
       figure('Keys', count(status.keys)), figure('Rules', count(status.rules)), figure('Running', span(status.uptime * 1000))));
 }
 
@@ -78,11 +78,11 @@ export function overviewView({ refresh }) {
   const [top, urgent, side] = [stack(), stack(), stack()];
   const alerts = alertsCard({}, refresh);
   let limit = FIRST_ALARMS;
-  let before = { uptime: 0, messages: 0 };
-  let rate = 0;
+  let before = null;
+  let rate = null;
 
   function measure(status) {
-    if (status.uptime >= before.uptime) {
+    if (before && status.uptime >= before.uptime) {
       if (status.uptime - before.uptime < 1) return;
       rate = Math.max(status.messages - before.messages, 0) / (status.uptime - before.uptime);
     }

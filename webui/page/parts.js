@@ -37,8 +37,12 @@ export const table = (columns, items, attributesOf) => h('table', {},
   h('thead', {}, h('tr', {}, columns.map(([title, , kind]) => h('th', { class: kind }, title)))),
   h('tbody', {}, items.map((item) => h('tr', attributesOf(item), columns.map(([, cell, kind]) => h('td', { class: kind }, cell(item)))))));
 
+// The gateway puts commands between backticks.
+const withCode = (text) => sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? h('code', {}, part) : part));
+
 export const problemList = (problems) => h('ul', { class: 'rows problems' }, problems.map((problem) => h('li', { class: 'marked warning' },
-  h('p', {}, sentence(problem.message)), problem.remedy && hint(sentence(problem.remedy)))));
+  problem.subject && !problem.message.includes(problem.subject) && h('h3', {}, problem.subject),
+  h('p', {}, withCode(problem.message)), problem.remedy && hint(withCode(problem.remedy)))));
 
 let toastTimer;
 export function toast(text) {
@@ -77,7 +81,9 @@ export function confirm(title, content, verb, action) {
   const submit = () => attempt(async () => { await action(); dialog.close(); }, error);
   const dialog = h('dialog', { 'aria-label': title }, form(submit, h('h2', {}, title), content, error,
     bar(button('Cancel', () => dialog.close()), h('button', { class: 'primary' }, verb))));
-  dialog.addEventListener('close', () => dialog.remove());
+  const leave = () => dialog.close();
+  addEventListener('hashchange', leave);
+  dialog.addEventListener('close', () => { removeEventListener('hashchange', leave); dialog.remove(); });
   document.body.append(dialog);
   dialog.showModal();
 }

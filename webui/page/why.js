@@ -5,7 +5,7 @@ import { ago, count, moment, now, number, plural, span } from './format.js';
 import { card, facts, hint, note, stack, table } from './parts.js';
 
 // A smaller difference between a reading's time and its arrival is only the network.
-const NOTABLE_SKEW_S = 5;
+const NOTABLE_SKEW_S = 10;
 
 export const skew = (seconds) => (Math.abs(seconds) < NOTABLE_SKEW_S ? null : `${span(seconds * 1000)} ${seconds > 0 ? 'ahead' : 'behind'}`);
 
