@@ -97,6 +97,8 @@ func New(o Options, sink Sink) *Engine {
 	o.Limits.Keys = cmp.Or(o.Limits.Keys, DefaultKeys)
 	o.Limits.State = cmp.Or(o.Limits.State, DefaultState)
 	o.Limits.Idle = cmp.Or(o.Limits.Idle, DefaultIdle)
+	// One flooded key must thin its readings well before the limit on state would evict it.
+	o.Limits.Pattern.Bytes = int(min(int64(cmp.Or(o.Limits.Pattern.Bytes, pattern.DefaultBytes)), o.Limits.State/4))
 	e := &Engine{options: o, sink: sink, clocks: newClocks(), nextDue: never}
 	e.own = e.newJob(ownJob, ownProgram())
 	e.matching.Emit, e.matching.Overflow = e.matched, e.overflowed
