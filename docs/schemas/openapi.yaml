@@ -310,6 +310,7 @@ components:
             properties:
               name: *text
               kind: *text
+              address: *text
               up: &flag {type: boolean}
               caught_up: *flag
               backlog: *count

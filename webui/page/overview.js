@@ -46,6 +46,7 @@ const connection = (name, state, ...details) => h('li', { class: 'row tight' },
 function inputRow(input) {
   const state = input.caught_up ? badge('good', 'up') : badge('warning', 'catching up');
   return connection(input.name, input.up ? state : badge('critical', 'down'),
+    input.address && !input.name.includes(input.address) && input.address,
     input.topics?.map((topic) => (topic === '#' ? 'every topic' : topic)).join(', '), input.backlog > 0 && `${plural(input.backlog, 'message')} waiting`);
 }
 
