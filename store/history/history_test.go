@@ -270,6 +270,7 @@ func TestABusyDayWritesLittleKeepsItsPeaksAndAnIdleOneWritesNothing(t *testing.T
 		var written int64
 		dir := t.TempDir()
 		s := Open(dir, Options{Disk: meteredDisk{written: &written}})
+		s.file.size = maxFileBytes / 2 // as after earlier days, so that this one has a rewrite
 		defer running(t, s)()
 		keys, alert := sensors(100), []byte(`"`+strings.Repeat("a", 400)+`"`)
 		for second := range day {
@@ -288,8 +289,8 @@ func TestABusyDayWritesLittleKeepsItsPeaksAndAnIdleOneWritesNothing(t *testing.T
 		synctest.Wait()
 		busy := written
 		t.Logf("wrote %.1f MB in a day", float64(busy)/1e6)
-		if busy > 30e6 {
-			t.Errorf("wrote %d bytes in a day", busy)
+		if busy > 30e6 || s.file.size > maxFileBytes {
+			t.Errorf("wrote %d bytes in a day, and the file has %d", busy, s.file.size)
 		}
 		if !slices.Contains(Open(dir, Options{}).Samples(readings, keys[7]), reading(spike, 99)) {
 			t.Error("a kill would lose the spike")
