@@ -127,9 +127,16 @@ func TestTheLimitLineMovesAndAnotherEditorIsNotOverwritten(t *testing.T) {
 	b.drag(".limit", 1000)
 	b.sees(".preview", "would have raised 2 alerts")
 
+	// An update leaves alone what is being typed, the focus and the scroll.
+	b.do(chromedp.EmulateViewport(1280, 500))
 	b.fill("above", "26")
+	b.locate("h2", "Set aside")
 	s.Call(http.MethodPatch, "/api/rules/overheat/settings?key=s1", `{"above": 35}`)
 	b.sees(".origin", "saved: 35")
+	if scrolled := await[[1]float64](b, "the scroll", `() => [scrollY]`); scrolled[0] < 300 {
+		t.Errorf("the page has jumped to %v", scrolled)
+	}
+	b.do(chromedp.EmulateReset())
 	b.do(chromedp.KeyEvent(".5" + kb.Enter))
 	b.sees(".error", "someone else changed this rule")
 	s.answers("/api/rules/overheat", `"key":"s1","name":"above","value":"35"`)
