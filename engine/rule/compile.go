@@ -271,7 +271,7 @@ func (c *compiler) expect() {
 	default:
 		p.Expect = r.Expect.Keys
 		for i, key := range p.Expect {
-			c.check(r.checkWrittenKey(key), "expect", strconv.Itoa(i))
+			c.check(r.checkKey(key), "expect", strconv.Itoa(i))
 		}
 	}
 }

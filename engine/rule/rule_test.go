@@ -253,6 +253,15 @@ func TestTweaksAreCanonicalOrRefused(t *testing.T) {
 	}
 }
 
+func TestATweakForAKeyWithASpaceAtItsCommaIsRefused(t *testing.T) {
+	r := compile(t, "key: [site, unit], value: t, above: 1").Rule
+	for key, sound := range map[string]bool{"a,b": true, `Smith\, J,b c`: true, `a\\,b`: true, "a, b": false, "a ,b": false, `a\\, b`: false} {
+		if _, err := r.CheckTweak(rule.Tweak{Key: key, Name: "above", Value: "2"}); (err == nil) != sound {
+			t.Errorf("%q gives %v", key, err)
+		}
+	}
+}
+
 func TestShapeFollowsOnlyWhatIsComputed(t *testing.T) {
 	base := compile(t, "from: [a, b], value: avg(t), where: x == 1, window: 5m, above: 1")
 	same := compile(t, "from: [b, a], value: AVG( t ), where: x=1.0, window: 1m, below: 2, time: timestamp, min_count: 2, message: '{room}', severity: info")

@@ -109,6 +109,8 @@ func (r *Rule) checkKey(key string) error {
 	case key == "" || len(splitKey(key, len(r.Key))) != len(r.Key):
 		return strict.Mistake(fmt.Sprintf("%.48q is not a key of this rule", key),
 			"write the value of "+strings.Join(r.Key, ",")+`; between several put a comma, and write one inside a value as \,`)
+	case len(r.Key) > 1 && slices.ContainsFunc(splitKey(key, len(r.Key)), func(part string) bool { return part != strings.TrimSpace(part) }):
+		return strict.Mistake(fmt.Sprintf("the space in %.48q would be part of the key", key), "write no space beside the comma")
 	}
 	return nil
 }
@@ -218,16 +220,10 @@ func (c *compiler) settings(tweaks []Tweak) {
 		}
 	}
 	for _, key := range sortedKeys(r.Overrides) {
-		c.check(r.checkWrittenKey(key), "overrides", key)
+		if key == "" || p.Overrides[key] == nil { // it sets nothing of its own, so it was not checked above
+			c.check(r.checkKey(key), "overrides", key)
+		}
 	}
-}
-
-// checkWrittenKey also refuses "a, b", which would never match the key a,b.
-func (r *Rule) checkWrittenKey(key string) error {
-	if len(r.Key) > 1 && strings.Contains(strings.ReplaceAll(key, `\,`, ""), ", ") {
-		return strict.Mistake(fmt.Sprintf("the space in %.48q would be part of the key", key), "write no space after the comma")
-	}
-	return r.checkKey(key)
 }
 
 func (c *compiler) settingsOf(key string) *Settings {
