@@ -21,6 +21,7 @@ func (e *Engine) takeReading(j *job, id uint32, r *Reading, s *rule.Settings) {
 		e.schedule(j, id, int64(e.options.Limits.Idle))
 	}
 	k.clock = r.Time
+	k.set(stamped, r.Stamped)
 	e.hear(k, r)
 	e.judge(j, id, s, alarm.Sample{Start: r.Time, End: r.Time, Value: k.value, Count: 1}, true)
 }

@@ -84,15 +84,16 @@ func (e *Engine) SetTime(wall, monotonic int64) {
 func (e *Engine) followStep(step int64) {
 	for j := range e.everyJob {
 		e.wakeAll(j)
-		if j.windows == nil && j.matcher == nil {
-			continue
-		}
 		for id := range j.all {
-			if j.keys.At(id).has(stamped) {
-				j.extra(id).offset += step
-				j.tidy(id)
-				e.touch(j, id)
+			if !j.keys.At(id).has(stamped) {
+				continue
 			}
+			x := j.extra(id)
+			if x.alarm.Shift(j.program, step); j.program.Kind != rule.Reading {
+				x.offset += step
+			}
+			j.tidy(id)
+			e.touch(j, id)
 		}
 		e.recount(j)
 	}

@@ -35,9 +35,9 @@ func (e *Engine) place(j *job, id uint32, r *Reading, s *rule.Settings) bool {
 	k, p := j.keys.At(id), j.program
 	at, byGateway := r.Time-j.offset(id), r.Stamped
 	if at < k.clock && (r.Stamped || p.Time < 0) {
-		// The gateway's clock is behind the key's, which is no fault of the reading.
+		// The clock that timed its arrival is behind the key's, which is no fault of the reading.
 		at, byGateway = k.clock+int64(p.OutOfOrder), r.Stamped && k.has(stamped)
-		if p.Time >= 0 {
+		if p.Time >= 0 || !e.options.Replay {
 			at += e.quiet(k)
 		}
 	}
@@ -91,8 +91,9 @@ func (e *Engine) screen(j *job, id uint32, r *Reading, s *rule.Settings) (held b
 			e.setAside(j, j.name(id), j.release(x), report.FarAhead, "its time is far ahead, and the next reading did not confirm it")
 		}
 	}
-	if r.Stamped || p.Time < 0 {
-		return false
+	if p.Time < 0 && !r.Stamped && e.wild(j, id, r, s) { // on arrival nothing is late, so nothing else would undo it
+		e.restart(j, id)
+		e.consider(j, r, s)
 	}
 	at := r.Time - j.offset(id)
 	if k.clock == unheard {
@@ -100,7 +101,7 @@ func (e *Engine) screen(j *job, id uint32, r *Reading, s *rule.Settings) (held b
 		return false
 	}
 	jump := at > k.clock+int64(p.OutOfOrder)+e.quiet(k)+margin
-	if jump && r.Time > e.clocks.wall+margin {
+	if jump && r.Time > e.clocks.wall+margin && !r.Stamped && p.Time >= 0 {
 		j.hold(j.extra(id), r)
 		k.input, k.seen = r.Input, e.clocks.inputs[r.Input].running
 		e.schedule(j, id, holdFor(p, s))
@@ -110,6 +111,16 @@ func (e *Engine) screen(j *job, id uint32, r *Reading, s *rule.Settings) (held b
 		k.set(doubtful, jump)
 	}
 	return false
+}
+
+// wild reports whether the key's clock rests on one reading that is far ahead of both r and the gateway.
+func (e *Engine) wild(j *job, id uint32, r *Reading, s *rule.Settings) bool {
+	return j.keys.At(id).has(doubtful) && j.newest(id) > max(e.clocks.wall, r.Time)+far(j.program, s)
+}
+
+// newest is the latest time among the key's readings.
+func (j *job) newest(id uint32) int64 {
+	return j.keys.At(id).clock + j.offset(id) + int64(j.program.OutOfOrder)
 }
 
 // holdFor is how long a held reading waits for the next. After that it is believed,
@@ -153,18 +164,20 @@ func (e *Engine) consider(j *job, r *Reading, s *rule.Settings) {
 	e.measure(j)
 }
 
-// A lateRun is a key's late readings in a row, each later than the one before.
+// A lateRun is a key's late readings in a row, which are in order among themselves.
 type lateRun struct {
-	count                  int64
+	count int64
+	// Their pace is measured from the reading with the time first, which came at arrived.
 	first, arrived, latest int64
 }
 
-func (run *lateRun) add(r *Reading) {
-	if run.count == 0 || r.Time < run.latest {
+// add extends the run by r, or begins a new one if r is more than disorder behind it.
+func (run *lateRun) add(r *Reading, disorder time.Duration) {
+	if run.count == 0 || r.Time < run.latest-int64(disorder) || r.Arrival < run.arrived-stepTolerance {
 		*run = lateRun{first: r.Time, arrived: r.Arrival}
 	}
 	run.count++
-	run.latest = r.Time
+	run.latest = max(run.latest, r.Time)
 }
 
 // paced reports whether the run advances as fast as it arrives, as a live device does and an upload does not.
@@ -174,25 +187,35 @@ func (run *lateRun) paced(now, span int64) bool {
 	return passed >= min(span/2, int64(10*time.Second)) && advanced > passed-slack && advanced < passed+slack
 }
 
+// misled adds r to the key's late run, and reports whether that shows the key's clock to be what is wrong.
+func (e *Engine) misled(j *job, id uint32, r *Reading, s *rule.Settings) bool {
+	const enough = 3 // late readings in a row
+	run, doubted := &j.extra(id).run, j.keys.At(id).has(doubtful)
+	run.add(r, j.program.OutOfOrder)
+	switch {
+	case e.wild(j, id, r, s):
+		return true
+	case run.count < enough:
+		return false
+	case run.paced(r.Arrival, span(s)), doubted && run.latest-run.first >= span(s):
+		return true
+	case !doubted && r.Arrival-run.arrived >= span(s)/2:
+		// How the run began, with an upload say, must not hide the pace that it has now.
+		run.first, run.arrived = run.latest, r.Arrival
+	}
+	return false
+}
+
 // late sets a reading aside, unless it shows that the key's clock is what is wrong.
 func (e *Engine) late(j *job, id uint32, r *Reading, s *rule.Settings) {
-	const enough = 3 // late readings in a row
-	k, p := j.keys.At(id), j.program
-	newest := k.clock + j.offset(id) + int64(p.OutOfOrder)
-	if !e.options.Replay && !j.retiring {
-		run := &j.extra(id).run
-		run.add(r)
-		wild := k.has(doubtful) && newest > max(e.clocks.wall, r.Time)+far(p, s)
-		stray := k.has(doubtful) && run.latest-run.first >= span(s)
-		if wild || run.count >= enough && (stray || run.paced(r.Arrival, span(s))) {
-			e.restart(j, id)
-			e.consider(j, r, s)
-			e.place(j, id, r, s)
-			return
-		}
+	if !e.options.Replay && !j.retiring && e.misled(j, id, r, s) {
+		e.restart(j, id)
+		e.consider(j, r, s)
+		e.place(j, id, r, s)
+		return
 	}
 	detail := "it came after its key had gone quiet and moved on"
-	if behind := time.Duration(newest - r.Time).Round(time.Millisecond); behind > p.OutOfOrder {
+	if behind := time.Duration(j.newest(id) - r.Time).Round(time.Millisecond); behind > j.program.OutOfOrder {
 		detail = "it is " + strict.FormatDuration(behind) + " behind its key's newest reading"
 	}
 	e.setAside(j, j.name(id), r, report.Late, detail)

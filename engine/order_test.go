@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -156,4 +157,115 @@ func TestAPatternsKeyRecoversFromAWildTimestamp(t *testing.T) {
 	r.wait(2 * sec)
 	r.expect("firing 0s-1s 0×2")
 	r.expectAsides(report.FarAhead)
+}
+
+// jitter puts every other reading 8 s back, which the default out_of_order allows.
+func jitter(i int) time.Duration { return time.Duration(-8*(i%2)) * sec }
+
+// counts are the readings in each alert so far, by the start of its window.
+func (r *rig) counts() map[time.Duration]int {
+	counts := map[time.Duration]int{}
+	for _, a := range r.alerts {
+		counts[a.Start.Sub(t0)] = a.Count
+	}
+	return counts
+}
+
+const countingLoosely = `{id: r, key: id, window: 1m, value: count(t), above: 0}`
+
+func TestADeviceThatSendsOutOfOrderRecoversFromAStepBack(t *testing.T) {
+	r := newRig(t, countingLoosely)
+	r.live(minute, hour)
+	for i := range 200 {
+		r.read(r.wall.Sub(t0)+jitter(i), 1)
+		r.wait(sec)
+	}
+	equal(t, "readings in the second window after the step", r.counts()[2*minute], 60)
+}
+
+func TestAnUploadThatIsOutOfOrderRecoversFromAWildTimestamp(t *testing.T) {
+	r := newRig(t, countingLoosely)
+	r.step(7 * 24 * hour)
+	for i := range 260 {
+		if r.read(time.Duration(i)*sec+jitter(i), 1); i == 30 {
+			r.read(24*hour, 1)
+		}
+	}
+	equal(t, "readings in the third window", r.counts()[2*minute], 60)
+}
+
+func TestAnUploadRecoversFromAReadingWithNoTime(t *testing.T) {
+	r := newRig(t, counting)
+	r.step(7 * 24 * hour)
+	for at := time.Duration(0); at <= 3*minute; at += 10 * sec {
+		if r.read(at, 1); at == 20*sec {
+			r.send(fields{"id": "s", "t": 1})
+		}
+	}
+	r.expect("firing 0s-1m0s 3×3", "firing 168h0m0s-168h1m0s 1×1", "firing 1m0s-2m0s 3×3", "firing 2m0s-3m0s 6×6")
+}
+
+func TestADeviceSteppedBackRecoversWhateverCameFirst(t *testing.T) {
+	for name, first := range map[string]func(*rig){
+		"a clock that restarted": func(r *rig) { r.read(-20*365*24*hour, 1) },
+		"an upload": func(r *rig) {
+			for at := -hour; at < 0; at += minute {
+				r.read(at, 1)
+			}
+		},
+		"a step of the gateway's clock": func(r *rig) {
+			r.step(24 * hour)
+			r.read(50*sec, 1)
+			r.step(-24 * hour)
+		},
+	} {
+		r := newRig(t, counting)
+		r.live(minute, hour)
+		first(r)
+		r.live(2*minute, 0)
+		equal(t, "after "+name+", readings in the second window", r.counts()[2*minute], 6)
+	}
+}
+
+func TestAWildRecordTimeDoesNotStopWindowsOnArrival(t *testing.T) {
+	for _, wrong := range []time.Duration{24 * hour, -24 * hour} {
+		r := newRig(t, `{id: r, key: id, time: $arrival, window: 1m, value: count(t), above: 0}`)
+		for i := range 19 {
+			r.recorded = r.wall
+			if wrong > 0 && i == 3 || wrong < 0 && i >= 3 {
+				r.recorded = r.wall.Add(wrong)
+			}
+			r.send(fields{"id": "s", "t": 1})
+			r.wait(10 * sec)
+		}
+		equal(t, "readings in the second window", r.counts()[minute], 6)
+		equal(t, "readings in the third window", r.counts()[2*minute], 6)
+		r.expectAsides()
+	}
+}
+
+func TestAStepOfTheGatewaysClockShortensNoDelay(t *testing.T) {
+	for _, c := range []struct {
+		rule  string
+		after time.Duration
+	}{
+		{`{id: r, key: id, value: t, above: 0, for: 3m}`, 3 * minute},
+		{with(counting, "for: 3m, repeat: 1h"), 3 * minute},
+		{with(counting, "repeat: 1h"), minute},
+		{`{id: r, key: id, time: $arrival, within: 1m, pattern: [{name: A}], repeat: 1h}`, 0},
+	} {
+		for _, step := range []time.Duration{24 * hour, -24 * hour} {
+			r := newRig(t, c.rule)
+			for at := time.Duration(0); at < 10*minute; at += 10 * sec {
+				if at == 90*sec {
+					r.step(step)
+				}
+				r.send(fields{"id": "s", "t": 1})
+				equal(t, fmt.Sprint(c.rule, " has alerted at ", at), len(r.alerts) > 0, at >= c.after)
+				r.wait(10 * sec)
+				r.restart()
+			}
+			equal(t, "alerts of "+c.rule, len(r.alerts), 1)
+		}
+	}
 }

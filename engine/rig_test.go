@@ -64,6 +64,8 @@ type rig struct {
 	uptime  time.Duration
 	alerts  []sent
 	asides  []report.Aside
+	// recorded, if set, is the arrival that a message brings with it, as a Kafka record does.
+	recorded time.Time
 }
 
 func newRig(t failer, rules string, options ...func(*engine.Options)) *rig {
@@ -161,6 +163,9 @@ func (r *rig) send(message fields) {
 	}
 	for i, p := range r.Programs() {
 		reading := engine.Reading{Time: r.wall.UnixNano(), Arrival: r.wall.UnixNano(), Stamped: true, Input: r.input, Payload: payload}
+		if !r.recorded.IsZero() {
+			reading.Time, reading.Arrival, reading.Stamped = r.recorded.UnixNano(), r.recorded.UnixNano(), false
+		}
 		for _, path := range p.Fields {
 			var v expr.Value
 			switch field := message[path.String()].(type) {

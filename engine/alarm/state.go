@@ -105,6 +105,14 @@ func (a *State) Spaced(every time.Duration, now int64) bool {
 	return max(now-a.Sent, a.Sent-now) >= int64(every)
 }
 
+// Shift follows a step of the clock that times the samples, so that for, clear_for and repeat last as long as without it.
+func (a *State) Shift(p *rule.Program, step int64) {
+	a.TurnStart += step
+	if a.Sent != 0 && (p.Kind == rule.Window || p.Kind == rule.Pattern) {
+		a.Sent += step
+	}
+}
+
 // Begin starts an episode.
 func (a *State) Begin(episode ID, now int64) {
 	a.Active, a.Turning, a.Episode, a.Raised = true, false, episode, now
