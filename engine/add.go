@@ -27,12 +27,21 @@ func (e *Engine) Add(program int, r *Reading) {
 		}
 	}
 	e.env.Values, e.env.Params = r.Values, s.Params
-	if !s.Enabled || p.Where != nil && !p.Where.True(&e.env) {
+	if !s.Enabled {
+		return
+	}
+	if p.Where != nil && !p.Where.True(&e.env) {
+		if p.Kind == rule.Silence && missing < 0 {
+			e.disown(j, name, oldWhere)
+		}
 		return
 	}
 	value, ok := e.measure(j)
 	switch {
 	case !ok:
+		if p.Kind == rule.Silence && missing < 0 {
+			e.disown(j, name, oldValue)
+		}
 		e.setAside(j, "", r, report.NoValue, "")
 		return
 	case missing >= 0:

@@ -32,6 +32,7 @@ func (e *Engine) Apply(set *rule.Set) {
 	}
 	e.jobs, e.dormant = nil, nil
 	successors := make(map[string]*rule.Program, len(set.Programs))
+	heirs := map[string]*job{}
 	for _, p := range set.Programs {
 		successors[p.ID] = p
 		j := unclaimed[identify(p)]
@@ -39,6 +40,7 @@ func (e *Engine) Apply(set *rule.Set) {
 		if j == nil {
 			e.lastJob++
 			j = e.newJob(e.lastJob, p)
+			heirs[p.ID] = j
 		}
 		e.edit(j, p)
 		if enabled(p) {
@@ -48,9 +50,13 @@ func (e *Engine) Apply(set *rule.Set) {
 		}
 	}
 	for _, j := range before {
-		if unclaimed[identify(j.program)] == j {
-			e.supersede(j, successors[j.program.ID])
+		if unclaimed[identify(j.program)] != j {
+			continue
 		}
+		if heir := heirs[j.program.ID]; heir != nil {
+			e.inherit(heir, j)
+		}
+		e.supersede(j, successors[j.program.ID])
 	}
 	e.publish()
 }

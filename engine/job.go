@@ -54,7 +54,7 @@ type job struct {
 	removed []string
 }
 
-type keyFlags uint8
+type keyFlags uint16
 
 const (
 	stamped  keyFlags = 1 << iota // its last reading took its time from the gateway's clock
@@ -65,8 +65,12 @@ const (
 	inUse
 	changed
 	stored
+	// A silence rule knows the key only from an earlier definition, which had another where or value.
+	oldWhere
+	oldValue
 
-	storedFlags = stamped | doubtful | repeated | paused | hasExtra
+	inherited   = oldWhere | oldValue
+	storedFlags = stamped | doubtful | repeated | paused | hasExtra | inherited
 )
 
 // A key is what every key of every rule needs. It holds no pointer, so that a million cost little.

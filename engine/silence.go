@@ -15,6 +15,7 @@ func (e *Engine) takeSignOfLife(j *job, id uint32, r *Reading, s *rule.Settings)
 		e.resolve(j, id, s, alarm.Sample{Start: start, End: max(start, r.Time), Value: none()}, "")
 	}
 	k.clock = r.Time
+	k.set(inherited, false)
 	e.hear(k, r)
 	e.schedule(j, id, int64(s.SilentFor))
 }
