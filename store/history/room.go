@@ -10,7 +10,7 @@ const (
 	maxChunks      = 12288 // 6 MiB
 	maxIndexBytes  = 512 << 10
 	seriesOverhead = 160 // a series and its places in the map and the list
-	// seriesChunks keeps one busy key's chart and preview quick: about 43,000 points.
+	// seriesChunks keeps one busy key's chart and preview quick: about 41,000 points.
 	seriesChunks = 2048
 	// smallRule is how many of a rule's keys come before those of rules that hold more.
 	smallRule = 100

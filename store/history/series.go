@@ -7,8 +7,8 @@ import (
 	"weir/engine/alarm"
 )
 
-// chunkPoints fills a 512-byte allocation.
-const chunkPoints = 21
+// chunkPoints fits a 512-byte allocation, with room for the header that a 32-bit runtime adds.
+const chunkPoints = 20
 
 // point is an alarm.Sample in 24 bytes.
 type point struct {
