@@ -158,7 +158,7 @@ func TestInspect(t *testing.T) {
 	}
 }
 
-func TestRestoreRefusesDamagedAndNewerRecords(t *testing.T) {
+func TestRestoreRefusesDamagedRecords(t *testing.T) {
 	r := quickRig(t, `select: {ids: all(n)}, `+loginPattern)
 	r.sendTypes(0, 1, 1)
 	r.save()
@@ -174,8 +174,5 @@ func TestRestoreRefusesDamagedAndNewerRecords(t *testing.T) {
 	key := &pattern.Key{}
 	if err := errors.Join(r.matcher.Restore(key, []byte("h"), r.records["h"]), r.matcher.Restored(key)); !errors.Is(err, wire.ErrMalformed) {
 		t.Errorf("a header without its readings: %v", err)
-	}
-	if err := r.matcher.Restore(&pattern.Key{}, []byte("h"), []byte{2}); err == nil || !strings.Contains(err.Error(), "newer weir") {
-		t.Errorf("a newer format: %v", err)
 	}
 }

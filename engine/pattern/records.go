@@ -12,14 +12,13 @@ import (
 
 // A key is stored as a header and one record for each reading that it holds.
 //
-//	"h"                 version, Released, the number of readings in the log
+//	"h"                 Released, the number of readings in the log
 //	"r" time arrival    marks, standsFor, payload, then the details if there are any:
 //	                    the plan's slots, the params, and the message's fields by name
 //
 // Time and arrival are big-endian, so the records sort in sequence order: first the log, then
 // the waiting readings. A reading's record does not change when the reading is released.
 const (
-	recordVersion = 1
 	headerTag     = 'h'
 	readingTag    = 'r'
 	readingSubLen = 17
@@ -46,7 +45,7 @@ func (m *Matcher) Save(k *Key, put func(sub, value []byte), del func(sub []byte)
 			m.close(k)
 		}
 	}
-	m.record = append(m.record[:0], headerTag, recordVersion)
+	m.record = append(m.record[:0], headerTag)
 	m.record = wire.AppendUint(wire.AppendFixed(m.record, k.Released()), uint64(logged))
 	put(m.record[:1], m.record[1:])
 }
@@ -93,10 +92,6 @@ func (m *Matcher) Restore(k *Key, sub, value []byte) error {
 	r := wire.NewReader(value)
 	switch {
 	case len(sub) == 1 && sub[0] == headerTag:
-		if version := r.Uint(); version > recordVersion {
-			return fmt.Errorf("pattern state has format %d and this weir reads up to %d: run a newer weir",
-				version, recordVersion)
-		}
 		k.released = r.Fixed() ^ math.MinInt64
 		m.open(k).restoring = r.Uint()
 	case len(sub) == readingSubLen && sub[0] == readingTag && k.state != nil:

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"weir/engine/report"
+	"weir/engine/wire"
 	"weir/ingest"
 	"weir/ingest/connect"
 	"weir/ingest/internal/looptest"
@@ -344,10 +345,10 @@ func TestClusterThatDemandsACertificateAndALogin(t *testing.T) {
 	}
 }
 
-func TestNewerRecordsAreRefused(t *testing.T) {
+func TestDamagedRecordsAreRefused(t *testing.T) {
 	in, err := New(Config{Kafka: connect.Kafka{Brokers: []string{"127.0.0.1:1"}}, Topics: readings}, ingest.Options{})
 	servertest.Must(t, err)
-	if err := in.Restore([]byte("readings/0"), []byte{format + 1}); !errors.Is(err, ingest.ErrNewerFormat) {
+	if err := in.Restore([]byte("readings/0"), []byte{2}); !errors.Is(err, wire.ErrMalformed) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,32 +7,26 @@ import (
 
 	"weir/engine"
 	"weir/engine/wire"
-	"weir/ingest"
 )
 
-// The stored records. Each value begins with the format and the topic's id.
+// Save implements ingest.Input. Each record's value begins with the topic's id.
 //
 //	TOPIC            its origin: the number of partitions
 //	TOPIC/PARTITION  a position: the next offset, the leader epoch
-const format = 1
-
-func appendHead(dst []byte, id topicID) []byte { return wire.AppendBytes(append(dst, format), id[:]) }
-
-// Save implements ingest.Input.
 func (in *Input) Save(w engine.Writer) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	var value []byte
 	for _, t := range in.topics {
 		if t.unsaved {
-			value = wire.AppendInt(appendHead(value[:0], t.origin.id), int64(t.origin.partitions))
+			value = wire.AppendInt(wire.AppendBytes(value[:0], t.origin.id[:]), int64(t.origin.partitions))
 			w.Put([]byte(t.name), value)
 			t.unsaved = false
 		}
 	}
 	for _, p := range in.partitions {
 		if p.moved {
-			value = wire.AppendInt(wire.AppendInt(appendHead(value[:0], p.read.id), p.read.offset), int64(p.read.epoch))
+			value = wire.AppendInt(wire.AppendInt(wire.AppendBytes(value[:0], p.read.id[:]), p.read.offset), int64(p.read.epoch))
 			w.Put([]byte(p.topic.name+"/"+strconv.Itoa(int(p.number))), value)
 			p.moved = false
 		}
@@ -43,16 +37,12 @@ func (in *Input) Save(w engine.Writer) {
 // Restore implements ingest.Input. The records of a topic that is no longer configured stay stored,
 // so that it resumes if it comes back.
 func (in *Input) Restore(key, value []byte) error {
-	fields, err := ingest.Versioned(value, format)
-	if err != nil {
-		return err
-	}
 	name, suffix, isPosition := strings.Cut(string(key), "/")
 	t := in.topics[name]
 	if t == nil {
 		return nil
 	}
-	r := wire.NewReader(fields)
+	r := wire.NewReader(value)
 	var id topicID
 	copy(id[:], r.Bytes())
 	if !isPosition {

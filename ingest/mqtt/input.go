@@ -18,11 +18,8 @@ import (
 const kind = "mqtt"
 
 // The session record exists once the broker has held a session for us.
-// Its value is the format, then the count and texts of the filters subscribed to.
-const (
-	sessionKey    = "s"
-	sessionFormat = 1
-)
+// Its value is the count and texts of the filters subscribed to.
+const sessionKey = "s"
 
 // Input is an ingest.Input.
 type Input struct {
@@ -88,11 +85,7 @@ func (in *Input) Restore(key, value []byte) error {
 	if string(key) != sessionKey {
 		return in.inbox.Restore(key, value)
 	}
-	fields, err := ingest.Versioned(value, sessionFormat)
-	if err != nil {
-		return err
-	}
-	r := wire.NewReader(fields)
+	r := wire.NewReader(value)
 	for range r.Count() {
 		in.subscribed = append(in.subscribed, r.Text())
 	}
@@ -102,7 +95,7 @@ func (in *Input) Restore(key, value []byte) error {
 // remember has the loop store what the session now subscribes to.
 func (in *Input) remember(filters []string) {
 	in.subscribed = filters
-	record := wire.AppendUint([]byte{sessionFormat}, uint64(len(filters)))
+	record := wire.AppendUint(nil, uint64(len(filters)))
 	for _, f := range filters {
 		record = wire.AppendBytes(record, f)
 	}

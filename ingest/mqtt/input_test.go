@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"weir/engine/report"
+	"weir/engine/wire"
 	"weir/ingest"
 	"weir/ingest/connect"
 	"weir/ingest/internal/looptest"
@@ -292,11 +293,11 @@ func TestClonesAndChecksDoNotEvictAGateway(t *testing.T) {
 	}
 }
 
-func TestNewerRecordsAreRefused(t *testing.T) {
+func TestDamagedRecordsAreRefused(t *testing.T) {
 	in, err := New(configFor("127.0.0.1:1", "#"), ingest.Options{})
 	servertest.Must(t, err)
 	for _, key := range []string{sessionKey, "i0123456789abcdef"} {
-		if err := in.Restore([]byte(key), []byte{2}); !errors.Is(err, ingest.ErrNewerFormat) {
+		if err := in.Restore([]byte(key), []byte{2}); !errors.Is(err, wire.ErrMalformed) {
 			t.Errorf("record %q: got %v", key, err)
 		}
 	}

@@ -3,7 +3,6 @@ package payload
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 )
 
 const (
-	birthVersion = 1
 	// maxBirthBytes bounds the memory of all births. Past it the nodes born longest ago are forgotten.
 	maxBirthBytes = 32 << 20
 	// maxBirthTopic keeps the key of a record well within what the store takes.
@@ -46,7 +44,7 @@ type node struct {
 
 // birth is what one birth message said.
 //
-// Its record is the version and a count, then for each metric that has an alias or is signed: its name,
+// Its record is a count, then for each metric that has an alias or is signed: its name,
 // whether it has an alias, the alias and the data type. Its key is group/node/device.
 type birth struct {
 	record []byte
@@ -120,16 +118,13 @@ func (d *Decoder) birthRecord(payload []byte) ([]byte, error) {
 			return note(member)
 		})
 	})
-	return append(wire.AppendUint(wire.AppendUint(nil, birthVersion), count), entries...), err
+	return append(wire.AppendUint(nil, count), entries...), err
 }
 
 func isSigned(datatype uint64) bool { return datatype >= typeInt8 && datatype <= typeInt64 }
 
 func readBirth(record []byte) (*birth, error) {
 	r := wire.NewReader(record)
-	if version := r.Uint(); version > birthVersion {
-		return nil, fmt.Errorf("the stored Sparkplug aliases have format %d, from a newer weir", version)
-	}
 	b := &birth{record: record, names: map[uint64][]byte{}, signed: map[string]uint64{}}
 	for range r.Count() {
 		name, hasAlias, alias, datatype := r.Bytes(), r.Bool(), r.Uint(), r.Uint()

@@ -141,8 +141,8 @@ func TestSparkplugAliasesOutliveARestartButNotASession(t *testing.T) {
 	if second.Save(saved); len(saved) != 1 || saved["g/n/"] == "" {
 		t.Errorf("the records are %q, want the node's alone", saved)
 	}
-	if err := second.Restore([]byte("g/n/d"), []byte{birthVersion + 1}); err == nil || !strings.Contains(err.Error(), "newer") {
-		t.Errorf("a newer record gives %v", err)
+	if err := second.Restore([]byte("g/n/d"), []byte{1}); err == nil {
+		t.Error("a record that was cut short is taken")
 	}
 }
 

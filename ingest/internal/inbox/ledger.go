@@ -10,16 +10,14 @@ import (
 
 	"weir/engine"
 	"weir/engine/wire"
-	"weir/ingest"
 )
 
 // A ledger record is one page of a sender's identities:
 //
 //	key    "i", the sender's id (8 bytes), the page's number (8 bytes, big-endian)
-//	value  the format (1 byte), then for each message its packet id (2 bytes) and CRC-32 (4 bytes)
+//	value  for each message its packet id (2 bytes) and CRC-32 (4 bytes)
 const (
 	ledgerPrefix  = "i"
-	ledgerFormat  = 1
 	keyBytes      = len(ledgerPrefix) + 8 + 8
 	identityBytes = 6
 	// A page is rewritten until it has this many identities, so a slow device does not make a record of each.
@@ -160,7 +158,7 @@ func (s *sender) openPage() *page {
 			return p
 		}
 	}
-	s.pages = append(s.pages, page{number: s.next, record: []byte{ledgerFormat}})
+	s.pages = append(s.pages, page{number: s.next})
 	s.next++
 	return &s.pages[len(s.pages)-1]
 }
@@ -169,7 +167,7 @@ func (g *ledger) dropOldest(s *sender) {
 	p := s.pages[0]
 	s.pages[0] = page{}
 	s.pages = s.pages[1:]
-	for entry := range slices.Chunk(p.record[1:], identityBytes) {
+	for entry := range slices.Chunk(p.record, identityBytes) {
 		if id := binary.BigEndian.Uint16(entry); s.latest[id].page == uint32(p.number) {
 			delete(s.latest, id)
 		}
@@ -220,17 +218,13 @@ func (g *ledger) save(w engine.Writer) {
 }
 
 // restore takes records in ascending order of key.
-func (g *ledger) restore(key, value []byte) error {
-	identities, err := ingest.Versioned(value, ledgerFormat)
-	if err != nil {
-		return err
-	}
+func (g *ledger) restore(key, identities []byte) error {
 	if len(key) != keyBytes || key[0] != ledgerPrefix[0] || len(identities)%identityBytes != 0 {
 		return fmt.Errorf("identities of MQTT messages: %w", wire.ErrMalformed)
 	}
 	key = key[len(ledgerPrefix):]
 	s := g.sender(senderID(key))
-	p := page{number: binary.BigEndian.Uint64(key[len(s.id):]), record: slices.Clone(value), stored: true}
+	p := page{number: binary.BigEndian.Uint64(key[len(s.id):]), record: slices.Clone(identities), stored: true}
 	for entry := range slices.Chunk(identities, identityBytes) {
 		s.latest[binary.BigEndian.Uint16(entry)] = identity{binary.BigEndian.Uint32(entry[2:]), uint32(p.number)}
 	}

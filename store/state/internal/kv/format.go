@@ -14,7 +14,8 @@ import (
 	"weir/store/durable"
 )
 
-// Version is that of every format in the data folder that this package and the outbox write.
+// Version is that of the files and of every record in them, whoever writes it: no record carries one of its own.
+// Raise it when any of them changes.
 const Version = 1
 
 // ErrNewer means that the data is in a format that this program does not know yet.
