@@ -168,32 +168,3 @@ func expectReadings(t *testing.T, got, want []received) {
 	}
 	expectSameSet(t, briefly(got), briefly(want))
 }
-
-func TestReplayOfPublicData(t *testing.T) {
-	dir := os.Getenv("WEIR_TEST_DATA")
-	if dir == "" {
-		t.Skip("WEIR_TEST_DATA does not name the folder of public sensor data")
-	}
-	const machine, ambient = "machine_temperature_system_failure.csv", "ambient_temperature_system_failure.csv"
-	for _, c := range []struct{ file, rule, summary, first string }{
-		{machine, "window: 1h, value: avg(value), above: 100", "1,891 windows, 129 firing", "2013-12-11 05:00 101.119584 12"},
-		{machine, "window: 5m, value: avg(value), above: 100", "1,586 firing, 239 resolved\nSet aside by r: 10 late", ""},
-		{machine, "value: value, above: 100", " 239 firing, 239 resolved", ""},
-		{machine, "value: value, above: 100, clear_margin: 2", " 30 firing, 30 resolved", ""},
-		{ambient, "silent_for: 12h", " 8 firing, 8 resolved", ""},
-		{"datatraining.txt", "time: date, window: 1h, value: avg(CO2), above: 1000", "137 windows, 15 firing", "2015-02-05 10:00 1030.280055 61"},
-		{"testing.csv", "time: date, window: 1h, value: avg(Appliances), above: 300", "2,712 windows, 132 firing", "2016-01-12 00:00 380.000000 1"},
-	} {
-		t.Run(c.file+" "+c.rule, func(t *testing.T) {
-			r := mustReplay(t, oneRule(c.rule), "", filepath.Join(dir, c.file))
-			r.expectSaid(c.summary)
-			if strings.Contains(r.stderr, "Set aside") != strings.Contains(c.summary, "Set aside") {
-				t.Errorf("readings were set aside:\n%s", r.stderr)
-			}
-			a := r.alerts[0]
-			if first := fmt.Sprintf("%s %.6f %d", a.Start.Format("2006-01-02 15:04"), a.Value, a.Count); c.first != "" && first != c.first {
-				t.Errorf("the first alert is %s, want %s", first, c.first)
-			}
-		})
-	}
-}

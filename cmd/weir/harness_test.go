@@ -44,13 +44,16 @@ func weirCommand(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// A commander prepares a run of some build of weir.
+type commander func(args ...string) *exec.Cmd
+
 // site is a gateway's folder and configuration, and the weir process that runs on them.
 type site struct {
 	t *testing.T
 	// Config is the configuration file, Data the data folder, and Web and Broker the addresses to use.
 	Config, Data, Web, Broker string
 	// Command makes the process; tests replace it to run another build.
-	Command func(args ...string) *exec.Cmd
+	Command commander
 
 	process        *exec.Cmd
 	stdout, stderr syncBuffer

@@ -64,9 +64,13 @@ func consumeAlerts(t *testing.T, k *servertest.Kafka, n int) (alerts []received)
 	return alerts
 }
 
-func TestTheMainJobFromTheBuiltInBrokerToKafka(t *testing.T) {
+func TestTheMainJobFromTheBuiltInBrokerToKafka(t *testing.T) { runTheMainJob(t, weirCommand) }
+
+func runTheMainJob(t *testing.T, command commander) {
+	t.Helper()
 	upstream := startUpstream(t)
 	s := newSite(t, "gateway: gw-17\n"+builtInBroker+kafkaOutput(upstream), string(overheatRule))
+	s.Command = command
 	s.Start()
 	late := temperature("s1", time.Second, 99)
 	connectDevice(t, s.Broker).Send("sensors/s1",
