@@ -272,6 +272,16 @@ func TestQoSOneResumesWhenTheDiskRecovers(t *testing.T) {
 	f.Expect("queued")
 }
 
+func TestTheBrokerQueuesForAGatewayThatStoppedWithItsDiskFull(t *testing.T) {
+	f := newField(t)
+	f.Set(looptest.Failing)
+	f.AwaitProblem("qos_lowered", "disk")
+	f.Stop()
+	f.device.Send("s/1", "queued")
+	f.restart(t)
+	f.Expect("queued")
+}
+
 func TestSharedClientIDIsNamed(t *testing.T) {
 	f := newField(t)
 	start(t, f.config, new(looptest.Disk))

@@ -148,7 +148,20 @@ func (s *session) serve(ctx context.Context) error {
 			err = s.subscribe(ctx, s.granted(refused))
 		}
 	}
+	if ctx.Err() != nil {
+		s.restoreQoS(ctx)
+	}
 	return err
+}
+
+// restoreQoS undoes the lowering for a failed disk as weir stops, perhaps to have that disk mended.
+// At QoS 0 the broker would queue nothing meanwhile.
+func (s *session) restoreQoS(ctx context.Context) {
+	if s.config.qos() > 0 && (s.degraded.Load() || len(s.granted(0)) > 0) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = subscribe(ctx, s.client, s.wanted, s.config.qos(), s.grants) // there is no time for a second try
+	}
 }
 
 // reconcile makes the session's subscriptions those of the configuration.
