@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"weir/engine"
+	"weir/ingest/connect"
 	"weir/ingest/payload"
 	"weir/store/history"
 	"weir/store/rules"
@@ -118,10 +119,21 @@ func (s *Server) URL() string { return s.scheme + "://" + s.Addr() }
 func (s *Server) Run(ctx context.Context) {
 	var servers sync.WaitGroup
 	servers.Go(func() { s.serve(ctx, s.network, s.networkHandler()) })
-	if s.socket != nil {
-		servers.Go(func() { s.serve(ctx, s.socket, s.socketHandler()) })
-	}
+	servers.Go(func() {
+		if socket := s.awaitSocket(ctx); socket != nil {
+			s.serve(ctx, socket, s.socketHandler())
+		}
+	})
 	servers.Wait()
+}
+
+// awaitSocket keeps trying to make a socket that the disk had no room for. It returns nil if ctx ends first.
+func (s *Server) awaitSocket(ctx context.Context) net.Listener {
+	socket := s.socket
+	for pause := (connect.Backoff{Min: time.Second, Max: 5 * time.Second}); socket == nil && pause.Wait(ctx); {
+		socket, _ = listenOnSocket(s.deps.Data) // New has logged why it fails
+	}
+	return socket
 }
 
 // Close releases the address and the socket of a server that will not be run. After Run it does nothing.
