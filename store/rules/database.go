@@ -83,11 +83,26 @@ func readDatabase(path string, known *contents) (*contents, error) {
 	case err == nil:
 		return c, nil
 	case errors.Is(err, ErrNewer):
-		return c, fmt.Errorf("%s was %w; run that version, or restore a backup made by this one", path, err)
+		return c, refuseNewer(path, err)
 	case isUnavailable(err):
 		return c, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return c, fmt.Errorf("%s is %w: %v", path, errDamaged, err) //nolint:errorlint // only the verdict is to be matched
+}
+
+func refuseNewer(path string, err error) error {
+	return fmt.Errorf("%s was %w; run that version, or restore a backup made by this one", path, err)
+}
+
+// CheckFormat returns ErrNewer if Open would, and mends nothing. Any other fault is left for Open.
+func CheckFormat(dir string) error {
+	for _, name := range []string{mainFile, spareFile} {
+		path := filepath.Join(dir, name)
+		if err := transact(path, false, newContents().readHead); errors.Is(err, ErrNewer) {
+			return refuseNewer(path, err)
+		}
+	}
+	return nil
 }
 
 // isUnavailable tells a file that cannot be read just now from one whose bytes are wrong.

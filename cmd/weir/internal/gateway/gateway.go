@@ -54,6 +54,7 @@ type Gateway struct {
 	forwarder *forward.Forwarder
 	syncer    *central.Syncer // nil without a central database
 	broker    *broker.Input   // nil if it is off
+	instance  *instance
 	inputs    []ingest.Input
 	web       *webui.Server
 	loop      *loop
@@ -64,7 +65,10 @@ type Gateway struct {
 // Open recovers the data folder and binds the ports. It connects to nothing, so it works with the uplink down.
 func Open(c *config.Config, o Options) (*Gateway, error) {
 	g := &Gateway{config: c, options: o, started: time.Now()}
-	var err error
+	err := rules.CheckFormat(c.Data) // before the state is opened, which writes
+	if err != nil {
+		return nil, err
+	}
 	if g.state, err = state.Open(c.Data, state.Options{OutboxBytes: int64(c.Limits.Outbox), Log: o.Log}); err != nil {
 		return nil, err
 	}
@@ -129,7 +133,8 @@ func (g *Gateway) openRules() (snapshot *rules.Snapshot, err error) {
 
 func (g *Gateway) openInputs() (err error) {
 	c := g.config
-	o := ingest.Options{Gateway: c.Gateway, Instance: instance(c.Data), MaxPayload: int(c.Limits.Payload), Log: g.options.Log}
+	g.instance = openInstance(c.Data)
+	o := ingest.Options{Gateway: c.Gateway, Instance: g.instance.String(), MaxPayload: int(c.Limits.Payload), Log: g.options.Log}
 	o.Own = func(topic, payload []byte) bool {
 		return g.loop.emitter.signed(payload) && g.forwarder.Owns(string(topic))
 	}
@@ -236,6 +241,7 @@ func (g *Gateway) clock() moment {
 // chores runs on the loop about once a second, so the watchdog hears nothing from a loop that is stuck.
 func (g *Gateway) chores() {
 	notify("WATCHDOG=1")
+	g.instance.keep()
 	for _, detail := range g.state.Losses() {
 		g.loop.reportLoss(dataLost, "state", detail)
 	}
