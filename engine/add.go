@@ -51,12 +51,13 @@ func (e *Engine) Add(program int, r *Reading) {
 		e.setAside(j, "", r, report.NoKey, fmt.Sprintf("its key is longer than %d bytes", MaxKey))
 		return
 	}
-	id, known := j.ids[string(name)]
+	id, known := e.lookup(program, name)
 	if !known {
 		if j.retiring {
 			return
 		}
-		id = e.addKey(j, string(name))
+		id = e.addKey(j, e.last.name)
+		e.last.id = id
 	}
 	k := j.keys.At(id)
 	k.set(repeated, known)

@@ -84,6 +84,7 @@ type Engine struct {
 
 	// Space that is reused from call to call.
 	env      expr.Env
+	last     lastKey
 	matching matching
 	alert    alarm.Alert
 	result   Result

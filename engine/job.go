@@ -40,6 +40,9 @@ type job struct {
 	matcher *pattern.Matcher
 	matches slab.Slab[pattern.Key]
 
+	// follows says that its last key had the same name and id as the job before it had just seen.
+	follows bool
+
 	timers timers
 	hand   uint32 // where the search for a key to evict goes on
 

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"log/slog"
+	"time"
 )
 
 // DefaultMaxPayload is the largest payload taken, in bytes, unless the configuration says otherwise.
@@ -18,6 +19,9 @@ type Options struct {
 	MaxPayload int
 	// Own, if set, recognises what this gateway's outputs publish. It is called on any goroutine.
 	Own func(topic, payload []byte) bool
+	// Patience is how long a message may wait to be read with others, which costs far less than
+	// waking for each. It follows the rules, and is called on any goroutine; nil means no time at all.
+	Patience func() time.Duration
 	// Log takes changes of state; nil discards them.
 	Log *slog.Logger
 }
@@ -26,5 +30,8 @@ type Options struct {
 func (o Options) WithDefaults() Options {
 	o.MaxPayload = cmp.Or(o.MaxPayload, DefaultMaxPayload)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Patience == nil {
+		o.Patience = func() time.Duration { return 0 }
+	}
 	return o
 }

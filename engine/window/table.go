@@ -160,3 +160,9 @@ func (t *Table) Inspect(s *Series, limit int) []Open {
 	}
 	return open
 }
+
+// Warm loads the newest windows of s into the processor's cache. The result means nothing.
+func (t *Table) Warm(s *Series) int64 {
+	w := t.windows.At(s.newest)
+	return w.end + t.accumulator(s.newest, 0).n + t.windows.At(w.older).end
+}

@@ -61,7 +61,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 		return nil, err
 	}
 	o = o.WithDefaults()
-	in := &Input{server: newServer(), inbox: inbox.New(o.MaxPayload), log: o.Log, own: o.Own}
+	in := &Input{server: newServer(), inbox: inbox.New(o), log: o.Log, own: o.Own}
 	if err := in.server.AddHook(&hooks{input: in, users: users}, nil); err != nil {
 		return nil, err
 	}

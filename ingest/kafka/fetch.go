@@ -22,7 +22,7 @@ const (
 	maxShare   = 512 << 10
 	// longPoll is how long the broker may hold a request while there is nothing new.
 	longPoll = time.Second
-	// fetchGap spaces out the fetches of a live stream, so that each brings enough to be worth its cost.
+	// fetchGap is the least time between the fetches of a live stream, so that each brings enough to be worth its cost.
 	fetchGap = 5 * time.Millisecond
 	// recheck is how often idle partitions are asked while others wait for the loop.
 	recheck       = 100 * time.Millisecond
@@ -63,7 +63,7 @@ func (f *fetcher) run(ctx context.Context) {
 			backoff.Reset()
 		case served:
 			backoff.Reset()
-			time.Sleep(fetchGap - time.Since(start))
+			time.Sleep(max(fetchGap, f.in.patience()) - time.Since(start))
 		case !healthy:
 			backoff.Wait(ctx)
 		case sated || time.Since(start) < recheck:

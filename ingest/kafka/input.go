@@ -20,6 +20,7 @@ type Input struct {
 	address    string
 	log        *slog.Logger
 	maxPayload int
+	patience   func() time.Duration
 	wake       func() // set by Run
 
 	mu         sync.Mutex
@@ -47,7 +48,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	}
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
 	o = o.WithDefaults()
-	in := &Input{config: c, address: c.Address(), log: o.Log, maxPayload: o.MaxPayload, topics: map[string]*topic{}}
+	in := &Input{config: c, address: c.Address(), log: o.Log, maxPayload: o.MaxPayload, patience: o.Patience, topics: map[string]*topic{}}
 	for _, name := range c.Topics {
 		in.topics[name] = &topic{name: name, partitions: map[int32]*partition{}}
 	}

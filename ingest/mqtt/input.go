@@ -68,7 +68,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	o = o.WithDefaults()
 	in := &Input{
 		config: c, clientID: connect.ClientID(o.Gateway, o.Instance, "input", c.InputName()),
-		filters: filters, wanted: wanted, log: o.Log, inbox: inbox.New(o.MaxPayload), changed: make(chan struct{}, 1),
+		filters: filters, wanted: wanted, log: o.Log, inbox: inbox.New(o), changed: make(chan struct{}, 1),
 		status: ingest.Status{Name: c.InputName(), Kind: kind, Address: c.Address()},
 	}
 	for _, f := range filters {

@@ -56,6 +56,7 @@ func (b *batch) size() int { return len(b.data) + len(b.items)*itemBytes }
 type Inbox struct {
 	maxPayload int
 	tooLarge   Excuse
+	patience   func() time.Duration
 
 	mu       sync.Mutex
 	filling  batch
@@ -74,11 +75,12 @@ type Inbox struct {
 	failedAt time.Time // of the last commit, if it failed
 }
 
-// New returns an inbox that sets aside payloads longer than maxPayload.
-func New(maxPayload int) *Inbox {
+// New returns an inbox that sets aside payloads longer than o.MaxPayload. o must have its defaults.
+func New(o ingest.Options) *Inbox {
 	return &Inbox{
-		maxPayload: maxPayload,
-		tooLarge:   Excuse{report.TooLarge, fmt.Sprintf("the payload is over the limit of %d bytes", maxPayload)},
+		maxPayload: o.MaxPayload,
+		patience:   o.Patience,
+		tooLarge:   Excuse{report.TooLarge, fmt.Sprintf("the payload is over the limit of %d bytes", o.MaxPayload)},
 		ledger:     ledger{senders: map[senderID]*sender{}},
 	}
 }

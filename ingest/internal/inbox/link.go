@@ -13,9 +13,12 @@ const (
 	// waking up for each message would cost several times more than processing it.
 	busyMessages = 50
 	busySlot     = 10 * time.Millisecond
+	// So is a stream of steadyMessages at QoS 0, if the rules are in no hurry.
+	steadyMessages = 4
 	// A nap is long enough for about napMessages to gather, within these bounds.
-	napMessages    = 100
-	minNap, maxNap = time.Millisecond, 3 * time.Millisecond
+	// The longest is too short for a burst to overflow a broker's queue.
+	napMessages                 = 100
+	minNap, busyNap, patientNap = time.Millisecond, 3 * time.Millisecond, 10 * time.Millisecond
 	// A sender with fewer messages than this in flight may be waiting for us, so it gets no nap.
 	wideWindow = 128
 	// farewell bounds the wait for the last acknowledgements to be written.
@@ -156,8 +159,8 @@ func (l *Link) fill(buffer []byte) (int, error) {
 			<-l.closed // an error now would cut the connection before its last acknowledgements
 			return 0, net.ErrClosed
 		}
-	} else if l.worthANap() {
-		time.Sleep(min(max(napMessages*busySlot/time.Duration(l.slotCount), minNap), maxNap))
+	} else {
+		time.Sleep(l.nap())
 	}
 	if l.silence > 0 {
 		if err := l.SetReadDeadline(time.Now().Add(l.silence)); err != nil {
@@ -172,8 +175,19 @@ func (l *Link) fill(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (l *Link) worthANap() bool {
+// nap is how long to let messages gather before the next read.
+func (l *Link) nap() time.Duration {
 	// TLS and WebSockets return one record a read, so a short read does not show that nothing waits.
 	_, plain := l.Conn.(*net.TCPConn)
-	return plain && !l.readFull && l.slotCount >= busyMessages && (l.publish.QoS == 0 || l.unacked.Load() >= wideWindow)
+	if !plain || l.readFull || l.slotCount < steadyMessages || l.publish.QoS > 0 && l.unacked.Load() < wideWindow {
+		return 0
+	}
+	var longest time.Duration
+	if l.publish.QoS == 0 {
+		longest = min(l.inbox.patience(), patientNap)
+	}
+	if l.slotCount >= busyMessages {
+		longest = max(longest, busyNap)
+	}
+	return min(max(napMessages*busySlot/time.Duration(l.slotCount), minNap), longest)
 }

@@ -135,6 +135,7 @@ func (g *Gateway) openInputs() (err error) {
 	c := g.config
 	g.instance = openInstance(c.Data)
 	o := ingest.Options{Gateway: c.Gateway, Instance: g.instance.String(), MaxPayload: int(c.Limits.Payload), Log: g.options.Log}
+	o.Patience = func() time.Duration { return time.Duration(g.loop.patience.Load()) }
 	o.Own = func(topic, payload []byte) bool {
 		return g.loop.emitter.signed(payload) && g.forwarder.Owns(string(topic))
 	}

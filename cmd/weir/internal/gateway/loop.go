@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"weir/engine"
@@ -53,6 +54,8 @@ type loop struct {
 	asides           report.Tally
 	losses           []loss
 
+	// patience is for ingest.Options, and may be read on any goroutine.
+	patience atomic.Int64
 	wake     chan struct{}
 	edits    chan *rules.Snapshot
 	requests chan request
@@ -199,8 +202,21 @@ func (l *loop) apply(snapshot *rules.Snapshot) {
 		l.engine.Apply(snapshot.Set)
 		l.syncDecoder()
 		l.unfed = l.ruleProblems()
+		l.patience.Store(int64(patience(snapshot.Set)))
 		l.log.Info("rules in force", "rules", len(snapshot.Set.Programs), "tweaks", len(snapshot.Tweaks))
 	}
+}
+
+// patience is a hundredth of the time that the most hurried rule waits for readings out of order.
+// A rule that alerts at once makes it zero.
+func patience(set *rule.Set) time.Duration {
+	least := 50 * time.Millisecond
+	for _, p := range set.Programs {
+		if p.Kind != rule.Silence {
+			least = min(least, p.OutOfOrder/100)
+		}
+	}
+	return least
 }
 
 func (l *loop) syncDecoder() {
