@@ -64,7 +64,7 @@ func (e *Engine) Act(action Action) error {
 
 func (j *job) find(action Action) (uint32, bool) {
 	if action.Alarm == "" {
-		id, ok := j.ids[action.Key]
+		id, ok := j.names.Find(action.Key)
 		return id, ok && j.program.ID == action.Rule
 	}
 	var text []byte

@@ -96,7 +96,7 @@ func (e *Engine) supersede(j *job, successor *rule.Program) {
 		e.dropJob(j, ruleDeleted)
 	case !enabled(successor):
 		e.dropJob(j, ruleDisabled)
-	case j.windows == nil || len(j.ids) == 0:
+	case j.windows == nil || j.names.Len() == 0:
 		e.dropJob(j, ruleChanged)
 	default:
 		j.retiring = true
@@ -118,7 +118,7 @@ func (e *Engine) dropJob(j *job, reason string) {
 func (e *Engine) dropRetired() {
 	count := len(e.jobs)
 	e.jobs = slices.DeleteFunc(e.jobs, func(j *job) bool {
-		done := j.retiring && len(j.ids) == 0
+		done := j.retiring && j.names.Len() == 0
 		if done {
 			e.dropJob(j, ruleChanged)
 		}

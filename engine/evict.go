@@ -30,7 +30,7 @@ func (e *Engine) relieve() {
 			detail = fmt.Sprintf("the engine reached its limit of %d keys", e.options.Limits.Keys)
 		}
 		// A few more than needed go, so that the search among the rules is not repeated for each new key.
-		for range 1 + min(len(j.ids)/1024, evictionBatch) {
+		for range 1 + min(j.names.Len()/1024, evictionBatch) {
 			id := e.victim(j)
 			e.flush(j, id)
 			e.setAside(j, j.name(id), &Reading{}, report.Evicted, detail)
@@ -45,9 +45,9 @@ func (e *Engine) largest(byKeys bool) *job {
 	for j := range e.everyJob {
 		holds := j.counted
 		if byKeys {
-			holds = int64(len(j.ids))
+			holds = int64(j.names.Len())
 		}
-		if j != e.own && len(j.ids) > 0 && holds > most {
+		if j != e.own && j.names.Len() > 0 && holds > most {
 			largest, most = j, holds
 		}
 	}
@@ -59,7 +59,7 @@ func (e *Engine) largest(byKeys bool) *job {
 func (e *Engine) victim(j *job) uint32 {
 	var victim uint32
 	worst := -1.0
-	for left := min(evictionSample, len(j.ids)); left > 0; {
+	for left := min(evictionSample, j.names.Len()); left > 0; {
 		j.hand = (j.hand + 1) % j.keys.Len()
 		k := j.keys.At(j.hand)
 		if !k.has(inUse) {

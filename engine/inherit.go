@@ -31,7 +31,7 @@ func (e *Engine) inherit(heir, old *job) {
 func (e *Engine) inheritSilence(heir, old *job, oldID uint32) {
 	was, name, x := old.keys.At(oldID), old.name(oldID), old.peek(oldID)
 	dead := x != nil && x.alarm.Active
-	id, expected := heir.ids[name]
+	id, expected := heir.names.Find(name)
 	if !expected {
 		if was.clock == unheard || e.excludes(heir.program, name) || !dead && !readsAllOf(heir.program, old.program) {
 			return
@@ -50,7 +50,7 @@ func (e *Engine) inheritSilence(heir, old *job, oldID uint32) {
 }
 
 func (e *Engine) inheritShelf(heir *job, name string, from *extra) {
-	id, known := heir.ids[name]
+	id, known := heir.names.Find(name)
 	if !known {
 		if heir.program.Kind == rule.Silence || !heir.program.SettingsFor(name).Enabled {
 			return
@@ -87,7 +87,7 @@ func (e *Engine) excludes(p *rule.Program, name string) bool {
 // disown forgets an inherited key whose reading the changed part of the rule has turned away:
 // the device is alive, and no longer meant.
 func (e *Engine) disown(j *job, name []byte, part keyFlags) {
-	if id, known := j.ids[string(name)]; known && j.keys.At(id).has(part) {
+	if id, known := j.names.FindBytes(name); known && j.keys.At(id).has(part) {
 		e.removeKey(j, id, ruleChanged)
 	}
 }

@@ -30,10 +30,8 @@ type job struct {
 	// hasNotes says that the rule's message names fields of the payload.
 	hasNotes bool
 
-	ids    map[string]uint32
 	keys   slab.Slab[key]
-	names  slab.Slab[string]
-	free   []uint32
+	names  slab.Names // a name's number is its key's id
 	extras map[uint32]*extra
 
 	windows *window.Table
@@ -107,7 +105,7 @@ type extra struct {
 }
 
 func (e *Engine) newJob(number uint32, p *rule.Program) *job {
-	j := &job{number: number, ids: map[string]uint32{}, extras: map[uint32]*extra{}, timers: timers{next: never}}
+	j := &job{number: number, extras: map[uint32]*extra{}, timers: timers{next: never}}
 	if p.Kind == rule.Window {
 		j.windows = window.NewTable(p)
 	}
@@ -138,7 +136,7 @@ func (j *job) all(yield func(uint32) bool) {
 	}
 }
 
-func (j *job) name(id uint32) string { return *j.names.At(id) }
+func (j *job) name(id uint32) string { return j.names.Name(id) }
 
 func (j *job) settings(id uint32) *rule.Settings { return j.program.SettingsFor(j.name(id)) }
 
@@ -184,19 +182,15 @@ func (j *job) offset(id uint32) int64 {
 }
 
 func (e *Engine) addKey(j *job, name string) uint32 {
-	var id uint32
-	if last := len(j.free) - 1; last >= 0 {
-		id, j.free = j.free[last], j.free[:last]
-	} else {
-		id = j.keys.Grow()
-		j.names.Grow()
+	id := j.names.Add(name)
+	if id == j.keys.Len() {
+		j.keys.Grow()
 		j.timers.cover(id)
 		if j.matcher != nil {
 			j.matches.Grow()
 		}
 	}
 	*j.keys.At(id) = key{clock: unheard, value: math.NaN(), series: window.NewSeries(), flags: inUse}
-	*j.names.At(id), j.ids[name] = name, id
 	j.bytes += keyBytes + int64(len(name))
 	e.keys++
 	return id
@@ -216,9 +210,8 @@ func (e *Engine) removeKey(j *job, id uint32, reason string) {
 		j.renewMatches(id)
 	}
 	e.unstore(j, id)
-	*k, *j.names.At(id) = key{}, ""
-	delete(j.ids, name)
-	j.free = append(j.free, id)
+	*k = key{}
+	j.names.Remove(id)
 	j.bytes -= keyBytes + int64(len(name))
 	e.keys--
 	e.recount(j)

@@ -24,7 +24,7 @@ func (e *Engine) lookup(program int, name []byte) (id uint32, known bool) {
 	if j.follows = same && last.id < j.keys.Len() && j.name(last.id) == last.name && j.keys.At(last.id).has(inUse); j.follows {
 		return last.id, true
 	}
-	if id, known = j.ids[string(name)]; known {
+	if id, known = j.names.FindBytes(name); known {
 		last.name, last.id = j.name(id), id
 	} else if !same {
 		last.name = string(name)

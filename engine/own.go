@@ -35,7 +35,7 @@ func (e *Engine) ownKey(problem, subject string) string {
 // Trouble raises an alarm about the gateway itself, unless it is active already.
 func (e *Engine) Trouble(problem, subject, detail string) {
 	j, name := e.own, e.ownKey(problem, subject)
-	if _, active := j.ids[name]; active {
+	if _, active := j.names.Find(name); active {
 		return
 	}
 	id := e.addKey(j, name)

@@ -133,7 +133,7 @@ func (r *Restorer) key(j *job, key *wire.Reader, record []byte) error {
 	if err := key.Done(); err != nil {
 		return err
 	}
-	id, known := j.ids[string(name)]
+	id, known := j.names.FindBytes(name)
 	switch {
 	case len(part) == 0 && !known:
 		return r.engine.readKey(j, string(name), wire.NewReader(record))

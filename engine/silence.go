@@ -62,7 +62,7 @@ func (e *Engine) expect(j *job) {
 	input := e.clocks.feeding(p.From)
 	for _, name := range names {
 		expected[name] = true
-		if _, known := j.ids[name]; known || len(name) > MaxKey {
+		if _, known := j.names.Find(name); known || len(name) > MaxKey {
 			continue
 		}
 		id := e.addKey(j, name)

@@ -110,9 +110,9 @@ func (e *Engine) Rules() []RuleView {
 		v.Alarms += j.alarms
 		v.Bytes += j.counted
 		if j.retiring {
-			v.Finishing += len(j.ids)
+			v.Finishing += j.names.Len()
 		} else {
-			v.Keys, v.Readings = len(j.ids), j.readings
+			v.Keys, v.Readings = j.names.Len(), j.readings
 		}
 	}
 	return views
@@ -167,7 +167,7 @@ func (e *Engine) Key(rule, key string) (KeyDetail, bool) {
 	if j == nil {
 		return KeyDetail{}, false
 	}
-	id, known := j.ids[key]
+	id, known := j.names.Find(key)
 	if !known {
 		return KeyDetail{}, false
 	}
