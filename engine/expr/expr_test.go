@@ -138,7 +138,7 @@ func BenchmarkTrue(b *testing.B) {
 }
 
 func FuzzExpression(f *testing.F) {
-	for _, source := range append(usualConditions, "if(open, substr(user, 1, 2), -bit(n, 2)) not in ['a', 1e3]", "all(A.n)", "avg(a.b[0].c) % count(*)") {
+	for _, source := range append(usualConditions, "if(open, substr(user, 1, 2), -bit(n, 2)) not in ['a', 1e3]", "all(A.n)", "avg(a.b[0].c) % count(*)", "-010000000000000000") {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

@@ -70,15 +70,11 @@ func isWord(text []byte, word string) bool {
 
 // isLongInteger reports whether v is a whole number that only its spelling holds exactly.
 func (v Value) isLongInteger() bool {
-	if math.Abs(v.Num) < maxExact || len(v.Text) == 0 {
+	if math.Abs(v.Num) < maxExact {
 		return false
 	}
-	for i, c := range v.Text {
-		if !isDigit(c) && (i > 0 || c != '-') || i == 0 && c == '0' {
-			return false
-		}
-	}
-	return true
+	digits := bytes.TrimPrefix(v.Text, []byte("-"))
+	return len(digits) > 0 && digits[0] != '0' && digitCount(digits) == len(digits)
 }
 
 // AppendText appends the text that stands for v in keys, lists and messages.
