@@ -128,6 +128,8 @@ func (c *compiler) node(n *node) (code, error) {
 		return c.field(n)
 	case n.form == call && slices.Contains(funcNames, n.name) && !isScalarExtreme(n):
 		return c.aggregate(n)
+	case n.form == call && !isFunction(n.name): // before its arguments, whose mistakes may follow from this one
+		return code{}, unknownFunction(n.name)
 	}
 	args := make([]code, len(n.args))
 	for i, arg := range n.args {

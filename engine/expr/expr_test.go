@@ -161,6 +161,14 @@ func FuzzExpression(f *testing.F) {
 	})
 }
 
+func TestAMisspeltAggregateIsNamed(t *testing.T) {
+	for source, want := range map[string]string{"mean(v)": "did you mean avg?", "stdev(v) * 2": "did you mean stddev?", "median(v)": "no function median"} {
+		if _, err := newScope().CompileWindow(source); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", source, err, want)
+		}
+	}
+}
+
 func TestPaths(t *testing.T) {
 	got, err := expr.ParsePath(" params.`temperature:0`[2].温度 ")
 	if want := (expr.Path{{Name: "params", Index: -1}, {Name: "temperature:0", Index: -1}, {Index: 2}, {Name: "温度", Index: -1}}); err != nil || !slices.Equal(got, want) {

@@ -73,11 +73,13 @@ func Functions() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(funcNames), maps.Keys(functions)))))
 }
 
+func isFunction(name string) bool {
+	_, known := functions[name]
+	return known
+}
+
 func compileCall(n *node, args []code) (code, error) {
-	f, known := functions[n.name]
-	switch {
-	case !known:
-		return code{}, unknownFunction(n.name)
+	switch f := functions[n.name]; {
 	case len(args) < f.least || len(args) > f.most:
 		return code{}, &Error{
 			Message: fmt.Sprintf("%s() has the wrong number of arguments", n.name),
@@ -89,8 +91,9 @@ func compileCall(n *node, args []code) (code, error) {
 		return code{}, &Error{Message: "exists() of a constant is always true", Remedy: "name the field without quotes, as in exists(temperature)"}
 	case f.numeric:
 		return f.build(args), checkNumeric(n.args)
+	default:
+		return f.build(args), nil
 	}
-	return f.build(args), nil
 }
 
 func unknownFunction(name string) error {

@@ -110,6 +110,7 @@ func TestEachSlipGivesOneErrorWithItsLineAndRemedy(t *testing.T) {
 		{"```yaml\ntext: a\n```", 1, "remove the ```"},
 		{"// note\n{\"text\": \"a\"}", 1, "comment with #"},
 		{"count: 1\ntext:\u00a0a\non: true", 2, "non-breaking"},
+		{"items:\n  - id:\u00a0 a\n    name: b", 2, "non-breaking"},
 		{"text: ${UNSET}", 1, "UNSET is not set"},
 		{"count: ${SECRET}", 1, "does not fit"},
 		{"labels: &a {<<: *a}", 0, "aliases"},

@@ -29,8 +29,8 @@ type trap struct {
 	remedy  string
 }
 
-// indentTraps is how many of traps, from the first, are wrong even on a line that parses by itself.
-const indentTraps = 2
+// spaceTraps is how many of traps, from the first, are wrong even on a line that parses by itself.
+const spaceTraps = 3
 
 var traps = []trap{
 	{`^ *\t|^ *-\t`, "indent with spaces, not tabs"},
@@ -74,7 +74,7 @@ func (d *Document) explainSyntax(err error) Error {
 	}
 	for i, line := range d.lines[first:min(first+reach, len(d.lines))] {
 		t := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) })
-		if t >= 0 && (first+i+1 == e.Line || !standsAlone(line) || t < indentTraps) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+		if t >= 0 && (first+i+1 == e.Line || !standsAlone(line) || t < spaceTraps) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
 			e.Line, e.Remedy = first+i+1, traps[t].remedy
 			break
 		}
