@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strings"
 
 	"weir/engine/expr"
 	"weir/engine/report"
@@ -36,13 +37,17 @@ func (e *Engine) Add(program int, r *Reading) {
 		}
 		return
 	}
-	value, ok := e.measure(j)
+	value, ok, unusable := e.measure(j)
+	if unusable != nil {
+		e.setAside(j, "", r, report.NotANumber, describeWords(p, unusable, r.Values))
+	} else if !ok {
+		e.setAside(j, "", r, report.NoValue, "")
+	}
 	switch {
 	case !ok:
 		if p.Kind == rule.Silence && missing < 0 {
 			e.disown(j, name, oldValue)
 		}
-		e.setAside(j, "", r, report.NoValue, "")
 		return
 	case missing >= 0:
 		e.setAside(j, "", r, report.NoKey, "the reading has no "+p.KeyNames[missing])
@@ -85,25 +90,44 @@ func (e *Engine) take(j *job, id uint32, r *Reading, s *rule.Settings) {
 	}
 }
 
-// measure returns the number that the reading in e.env brings, for display,
-// and whether it is the rule's reading at all.
-func (e *Engine) measure(j *job) (value float64, ok bool) {
+// measure returns the number that the reading in e.env brings, for display, and whether it is
+// the rule's reading at all. unusable is a part of the rule's value that met text in place of a number.
+func (e *Engine) measure(j *job) (value float64, ok bool, unusable *expr.Expr) {
 	p := j.program
 	ok = len(p.ValueSlots) == 0
 	for _, slot := range p.ValueSlots {
 		ok = ok || e.env.Values[slot].Kind != expr.None
 	}
 	switch {
-	case ok && p.Kind == rule.Window:
+	case !ok || p.Value == nil:
+		return none(), ok, nil
+	case p.Kind == rule.Window:
 		value = j.windows.Prepare(&e.env)
-		return value, !isNone(value)
-	case ok && p.Value != nil:
-		if value, numeric := p.Value.Number(&e.env); numeric {
-			return value, true
+		if isNone(value) || len(p.Aggregates) > 1 {
+			unusable = j.windows.Unusable(&e.env)
 		}
-		return none(), p.Kind == rule.Silence && p.Value.Eval(&e.env).Kind != expr.None
+		return value, !isNone(value), unusable
 	}
-	return none(), ok
+	switch number, numeric := p.Value.Number(&e.env); {
+	case numeric:
+		return number, true, nil
+	case p.Kind == rule.Silence:
+		return none(), p.Value.Eval(&e.env).Kind != expr.None, nil
+	case p.Value.StumblesOnText(&e.env):
+		return none(), false, p.Value
+	}
+	return none(), false, nil
+}
+
+// describeWords names the fields of an expression that hold words.
+func describeWords(p *rule.Program, e *expr.Expr, values []expr.Value) string {
+	var said []string
+	for _, slot := range e.Slots() {
+		if v := values[slot]; v.IsWords() {
+			said = append(said, fmt.Sprintf("%s is %.32q", p.Fields[slot], v.Text))
+		}
+	}
+	return strings.Join(said, " and ")
 }
 
 // hear records that a key's reading has arrived.

@@ -207,7 +207,7 @@ func TestNoValueAndTooFewReadingsNeitherFireNorResolve(t *testing.T) {
 	r.send(fields{"id": "s", "timestamp": t0.Add(hour).UnixMilli()})
 	r.send(fields{"id": "s", "t": "error", "timestamp": t0.Add(hour).UnixMilli()})
 	r.send(fields{"t": 1})
-	r.expectAsides(report.NoValue, report.NoValue, report.NoKey)
+	r.expectAsides(report.NoValue, report.NotANumber, report.NoKey)
 	r.read(2*minute, 0)
 	r.Finish()
 	r.expect("firing 1m0s-2m0s 31×2")

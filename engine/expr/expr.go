@@ -46,6 +46,19 @@ func (e *Expr) Number(env *Env) (float64, bool) {
 // True reports whether the expression holds. What is unknown does not.
 func (e *Expr) True(env *Env) bool { return e.code.test(env) == yes }
 
+// StumblesOnText reports, of an expression that has given no number, whether text is the cause:
+// the reading has all of its fields, and one of them holds words.
+func (e *Expr) StumblesOnText(env *Env) (found bool) {
+	for _, slot := range e.slots {
+		v := env.Values[slot]
+		if v.Kind == None || v.spellsNoValue() {
+			return false
+		}
+		found = found || v.IsWords()
+	}
+	return found
+}
+
 // String returns the source.
 func (e *Expr) String() string { return e.source }
 

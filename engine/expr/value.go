@@ -64,6 +64,12 @@ func (v Value) convert() (float64, bool) {
 	return 0, false
 }
 
+// IsWords reports whether v is text that does not read as a number.
+func (v Value) IsWords() bool {
+	_, numeric := v.Float()
+	return v.Kind == Text && !numeric
+}
+
 func isWord(text []byte, word string) bool {
 	return len(text) == len(word) && bytes.EqualFold(text, []byte(word))
 }

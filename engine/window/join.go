@@ -31,6 +31,17 @@ func (t *Table) Prepare(env *expr.Env) float64 {
 	return first
 }
 
+// Unusable returns the argument of an aggregate to which the prepared reading adds nothing
+// because it has text in place of a number, or nil.
+func (t *Table) Unusable(env *expr.Env) *expr.Expr {
+	for i, v := range t.arguments {
+		if math.IsNaN(v) && t.program.Aggregates[i].Arg.StumblesOnText(env) {
+			return t.program.Aggregates[i].Arg
+		}
+	}
+	return nil
+}
+
 func argument(aggregate expr.Aggregate, env *expr.Env) float64 {
 	if aggregate.Func == expr.Count {
 		if aggregate.Arg == nil || aggregate.Arg.Eval(env).Kind != expr.None {

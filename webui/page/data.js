@@ -8,6 +8,7 @@ const MOST_COUNTS = 100;
 const TOPICS_NAMED = 3;
 const REASONS = {
   late: 'Came too late', far_ahead: 'Stamped far in the future', no_key: 'Had no key', no_value: 'Had no value',
+  not_a_number: 'Had text for a number',
   no_rule: 'No rule reads the topic', bad_payload: 'Could not be read', too_large: 'Too large', retained: 'Old retained message',
   redelivery: 'Already counted', own_alert: "This gateway's own alert", evicted: 'Gave way to a limit', suppressed: 'Alert held back',
 };

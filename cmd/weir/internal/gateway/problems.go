@@ -89,6 +89,8 @@ func asideProblem(c report.Count) (report.Problem, bool) {
 		what, remedy = "readings stamped far in the future", "Set the device's clock, or give the rule time: $arrival."
 	case report.NoKey:
 		what, remedy = "readings without their key", "Correct the rule's key, or narrow its from or where to the readings that have it."
+	case report.NotANumber:
+		what, remedy = "values that are text and not numbers", "Check the sensor, or narrow the rule's where to the readings that have a number."
 	case report.BadPayload:
 		what, remedy = "messages that could not be read", "Check the rule's format, or narrow its from to the topics that carry readings."
 	case report.TooLarge:
