@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weir/cmd/weir/internal/config"
 	"weir/cmd/weir/internal/replay"
 	"weir/ingest/file"
 	"weir/ingest/payload"
@@ -19,31 +18,37 @@ import (
 func replayCommand() *cobra.Command {
 	var rulesFile string
 	var o replay.Options
+	var dates payload.DateOrder
 	cmd := &cobra.Command{
 		Use:   "replay --rules FILE [INPUT...]",
 		Short: "Run rules over saved readings",
 		Long: "Runs rules over files, or over standard input, as the gateway would have.\n" +
-			"Alerts go to standard output as JSON lines, and a summary to standard error.",
+			"Alerts go to standard output as JSON lines, and a summary to standard error.\n" +
+			"Of a configuration, only the timezone and the limits are used.",
 		Example: "  weir replay --rules rules.yaml readings.csv\n" +
 			"  mosquitto_sub -t 'sensors/#' -F %j -W 600 | weir replay --rules rules.yaml --all",
-		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if rulesFile == "" {
-				return usageError{errors.New("replay needs --rules FILE")}
-			}
-			rules, err := readRulesFile(cmd, &config.Config{}, rulesFile)
-			if err != nil {
-				return err
-			}
-			set, err := rules.Set()
-			if err != nil {
-				return err
-			}
-			if o.Late != "" && slices.ContainsFunc(append([]string{rulesFile}, inputs...), sameFileAs(o.Late)) {
-				return usageError{fmt.Errorf("--late would overwrite %s, which is being read", o.Late)}
-			}
-			o.Stdin, o.Stdout, o.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-			return replay.Run(set, inputs, o)
-		},
+	}
+	load := configFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
+		if err := checkReplayFiles(rulesFile, o.Late, inputs); err != nil {
+			return usageError{err}
+		}
+		c, err := load()
+		if err != nil {
+			return err
+		}
+		rules, err := readRulesFile(cmd, c, rulesFile)
+		if err != nil {
+			return err
+		}
+		set, err := rules.Set()
+		if err != nil {
+			return err
+		}
+		o.Decoder, o.Limits = c.Decoder(), c.Limits.Engine()
+		o.Decoder.Dates = dates
+		o.Stdin, o.Stdout, o.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+		return replay.Run(set, inputs, o)
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&rulesFile, "rules", "", "the rules `FILE`, YAML or JSON")
@@ -52,13 +57,25 @@ func replayCommand() *cobra.Command {
 	flags.StringVar(&o.Topic, "topic", "", "the `TOPIC` of messages that have none; without one, from is not applied")
 	flags.StringVar(&o.Late, "late", "", "write late readings to `FILE`")
 	flags.BoolVar(&o.All, "all", false, "print every window, not only those that breach")
-	flags.Var(oneOf(&o.Dates, map[string]payload.DateOrder{"dmy": payload.DayFirst, "mdy": payload.MonthFirst}),
+	flags.Var(oneOf(&dates, map[string]payload.DateOrder{"dmy": payload.DayFirst, "mdy": payload.MonthFirst}),
 		"dates", "how to read a date such as 03/04/2026")
 	flags.Var(oneOf(&o.Decimal, map[string]byte{"point": '.', "comma": ','}),
 		"decimal", "the decimal mark in CSV (default: found from the first rows)")
 	flags.Var(oneOf(&o.Order, map[string]replay.Order{"as-is": replay.AsIs, "reverse": replay.Reverse}),
 		"order", "which way to read each input (default: reverse if it is newest first)")
 	return cmd
+}
+
+func checkReplayFiles(rules, late string, inputs []string) error {
+	switch {
+	case rules == "":
+		return errors.New("replay needs --rules FILE")
+	case rules == "-" && (len(inputs) == 0 || slices.Contains(inputs, "-")):
+		return errors.New("standard input can hold the rules or the readings, not both; name a file for one")
+	case late != "" && slices.ContainsFunc(append([]string{rules}, inputs...), sameFileAs(late)):
+		return fmt.Errorf("--late would overwrite %s, which is being read", late)
+	}
+	return nil
 }
 
 func sameFileAs(path string) func(string) bool {

@@ -154,6 +154,34 @@ func TestReplaySaysWhatItSetAside(t *testing.T) {
 	r.expectSaid("Read 4 messages", "1 retained", "2 bad_payload")
 }
 
+func TestReplayTakesTheConfiguredZoneAndLimits(t *testing.T) {
+	const rules = "rules: [{id: r, value: v, above: 0}]"
+	large := fmt.Sprintf(`{"timestamp":"2026-03-14 10:00","v":1,"note":%q}`, strings.Repeat("x", 8<<20))
+	mustReplay(t, rules, large).expectSaid("1 too_large")
+	configuration := tempFile(t, "weir.yaml", "timezone: Asia/Tokyo\nlimits: {payload: 9MiB}\n")
+	mustReplay(t, rules, large, "--config", configuration).expectAlerts("firing Mar 14 01:00 1")
+}
+
+func TestTextInPlaceOfANumberIsReportedWhateverTheOtherFieldsHold(t *testing.T) {
+	const lines = `{"timestamp":"2026-03-14 10:00","a":1,"b":2}
+{"timestamp":"2026-03-14 10:01","a":3,"b":"21,5"}
+{"timestamp":"2026-03-14 10:02","a":5,"b":"nan"}
+{"timestamp":"2026-03-14 10:03","a":7}`
+	for fields, want := range map[string]string{
+		"window: 1h, value: sum(a) + sum(b)":  "firing Mar 14 10:00 18",
+		"window: 1h, value: sum(b) + count()": "firing Mar 14 10:00 6",
+		"window: 1h, value: sum(b)":           "firing Mar 14 10:00 2",
+		"value: a + b":                        "firing Mar 14 10:00 3",
+	} {
+		r := mustReplay(t, oneRule(fields+", above: 0"), lines)
+		r.expectAlerts(want)
+		r.expectSaid("1 not_a_number", `input:2: b is "21,5"`)
+	}
+	if r := mustReplay(t, oneRule("window: 1h, value: sum(a) + count(b), above: 0"), lines); strings.Contains(r.stderr, "not_a_number") {
+		t.Errorf("text that is only counted is reported:\n%s", r.stderr)
+	}
+}
+
 func TestReplayExitStatus(t *testing.T) {
 	input := tempFile(t, "in.csv", threeHours)
 	for _, c := range []struct {
@@ -165,6 +193,7 @@ func TestReplayExitStatus(t *testing.T) {
 		{"abvoe", oneRule("value: v, abvoe: 1"), "", nil, exitUsage},
 		{"capture|csv|jsonl", hourlySum, "", []string{"--format", "xml"}, exitUsage},
 		{"would overwrite", hourlySum, "", []string{"--late", input, input}, exitUsage},
+		{"not both", hourlySum, hourlySum, []string{"--rules", "-"}, exitUsage},
 		{"no such file", hourlySum, "", []string{input, input + ".old"}, exitFailed},
 		{"no message could be read", hourlySum, threeHours, []string{"--format", "capture"}, exitFailed},
 		{"columns seen are when, level", hourlySum, "when,level\n1,2\n", nil, exitFailed},

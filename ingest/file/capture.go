@@ -26,38 +26,58 @@ const (
 	captureLength
 )
 
+// mosquittoStart is how mosquitto_sub begins each message.
+const mosquittoStart = `{"tst":`
+
 var errNoPayload = errors.New(`a captured message needs a "payload"; for lines that are readings themselves, use --format jsonl`)
 
 func newEnvelope() *payload.Extractor {
 	// The payload's own depth is the decoder's to judge.
-	return payload.NewExtractor(2*payload.DefaultMaxDepth, "topic", "payload", "payload_base64", "tst", "ts", "key", "retain", "payloadlen")
+	return payload.NewExtractor(payload.GreatestDepth+1, "topic", "payload", "payload_base64", "tst", "ts", "key", "retain", "payloadlen")
 }
 
-func isCapture(v []expr.Value) bool {
-	return v[capturePayload].Kind != expr.None || v[captureBase64].Kind != expr.None || v[captureMosquittoTime].Kind != expr.None
+// isCapture reports whether lines have a topic and a payload. It looks past those whose payload is null.
+func isCapture(lines [][]byte) bool {
+	envelope := newEnvelope()
+	for _, line := range lines {
+		switch v, err := envelope.Extract(line); {
+		case err != nil || !opensObject(line):
+		case v[captureTopic].Kind != expr.Text:
+			return false
+		case v[capturePayload].Kind != expr.None || v[captureBase64].Kind != expr.None || v[captureMosquittoTime].Kind != expr.None:
+			return true
+		}
+	}
+	return false
+}
+
+// isMosquittoLine also knows a line of mosquitto_sub -F %J whose payload has made it unsound JSON.
+func isMosquittoLine(line []byte) bool {
+	return opensObject(line) && bytes.Contains(line, []byte(`,"payloadlen":`)) && bytes.Contains(line, []byte(`,"payload":`))
 }
 
 // capture takes messages out of the JSON in which mosquitto_sub and kcat print them.
 type capture struct {
 	reader   *Reader
-	lines    source
+	source   source
+	byLine   bool // source gives a line at a time
 	envelope *payload.Extractor
 	clock    payload.Clock
 	topic    string // the last one, which the next message often shares
 	payload  []byte
 }
 
-func (r *Reader) unwrap(lines source) source {
-	return (&capture{reader: r, lines: lines, envelope: newEnvelope()}).next
-}
-
 func (c *capture) next(m *ingest.Message) error {
 	for {
-		if err := c.lines(m); err != nil {
+		if err := c.source(m); err != nil {
 			return err
 		}
 		line := m.Payload
-		v, err := c.extract(line)
+		v, err := c.envelope.Extract(line)
+		if err != nil && c.byLine {
+			line = bytes.Clone(line) // reading on would overwrite it
+			v, err = c.extractRaw(line, err)
+		}
 		if err == nil {
 			err = c.read(m, v)
 		}
@@ -71,17 +91,28 @@ func (c *capture) next(m *ingest.Message) error {
 	}
 }
 
-// extract also reads the lines in which mosquitto_sub -F %J has put a payload that is not JSON, such as ON, as it is.
-func (c *capture) extract(line []byte) ([]expr.Value, error) {
-	v, err := c.envelope.Extract(line)
-	if err == nil {
-		return v, nil
-	}
+// extractRaw reads a message in which mosquitto_sub -F %J has put the payload as it is, though it is
+// not JSON or has line breaks. Its stated length says where it ends. Any other line gives fault.
+func (c *capture) extractRaw(line []byte, fault error) ([]expr.Value, error) {
 	head, body, _ := bytes.Cut(line, []byte(`,"payload":`))
+	v, err := c.envelope.Extract(slices.Concat(head, []byte("}")))
+	lines, length := &c.reader.lines, v[captureLength].Num
+	if err != nil || v[captureLength].Kind != expr.Number || length > float64(lines.limit) {
+		return nil, fault
+	}
+	for float64(len(body)) <= length && !lines.comesNext(mosquittoStart) {
+		if lines.hadCR {
+			body = append(body, '\r')
+		}
+		more, err := lines.next()
+		if err != nil {
+			return nil, fault
+		}
+		body = append(append(body, '\n'), more...)
+	}
 	body, closed := bytes.CutSuffix(body, []byte("}"))
-	v, headErr := c.envelope.Extract(slices.Concat(head, []byte("}")))
-	if !closed || headErr != nil || v[captureLength].Kind != expr.Number || v[captureLength].Num != float64(len(body)) {
-		return nil, err
+	if !closed || float64(len(body)) != length {
+		return nil, fault
 	}
 	v[capturePayload] = expr.Value{Kind: expr.Text, Text: body}
 	return v, nil

@@ -69,7 +69,7 @@ func (s *splitter) quoted(text []byte) (cell, rest []byte, err error) {
 		}
 		s.text = append(s.text, '\n')
 		text, err = s.lines.next()
-		if errors.Is(err, io.EOF) || errors.Is(err, errLongLine) || len(s.text) > 2*maxLine {
+		if errors.Is(err, io.EOF) || errors.Is(err, errLongLine) || len(s.text) > 2*s.lines.limit {
 			return nil, nil, unclosed(opened)
 		} else if err != nil {
 			return nil, nil, err

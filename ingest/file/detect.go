@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"weir/engine/expr"
@@ -19,8 +20,6 @@ func checkText(head []byte) error {
 		return errors.New("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
 	case strings.HasPrefix(start, "\x1F\x8B"):
 		return errors.New("this file is compressed; pipe it through zcat")
-	case len(start) >= 4 && (start[0] == 0) != (start[1] == 0) && (start[0] == 0) == (start[2] == 0) && (start[1] == 0) == (start[3] == 0):
-		return errors.New("this looks like UTF-16 without a byte-order mark; save it as UTF-8")
 	}
 	return nil
 }
@@ -33,29 +32,24 @@ func (r *Reader) detect(head []byte) Format {
 	}
 	lines = lines[:min(len(lines), tellingLines)]
 	if opensArray(text) || opensLongObject(text) {
-		first := values{}
+		first := values{limit: headSize}
 		first.split(bytes.TrimPrefix(text, []byte("[")))
 		lines = [][]byte{first.value}
 	}
-	_, isNumber := expr.ParseNumber(lines[0])
-	isJSON := isNumber || opensArray(text) || r.hasFormat("influx")
-	trial := capture{envelope: newEnvelope()}
-	for _, line := range lines {
-		if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
-			continue
-		}
-		isJSON = true
-		if v, err := trial.extract(line); err == nil {
-			if v[captureTopic].Kind == expr.Text && isCapture(v) {
-				return Capture
-			}
-			break
-		}
-	}
-	if isJSON {
+	switch {
+	case slices.ContainsFunc(lines, isMosquittoLine) || isCapture(lines):
+		return Capture
+	case slices.ContainsFunc(lines, opensObject) || opensArray(text) || isBareValue(lines[0]) || r.hasFormat("influx"):
 		return JSONLines
 	}
 	return CSV
+}
+
+func opensObject(line []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) }
+
+// isBareValue tells a payload such as 21.5, ON or nan from the header of a table with one column.
+func isBareValue(line []byte) bool {
+	return !expr.Value{Kind: expr.Text, Text: line}.IsWords() || isOneOf(line, noValueWords)
 }
 
 // opensArray tells a JSON array from a title in brackets.
@@ -77,10 +71,10 @@ func opensLongObject(text []byte) bool {
 func (r *Reader) spansLines(head []byte, detected bool) bool {
 	text := bytes.TrimSpace(head)
 	if !opensArray(text) {
-		return opensLongObject(text)
+		return opensLongObject(text) && !isMosquittoLine(text)
 	}
 	first, rest, _ := bytes.Cut(text, []byte{r.lines.end})
-	if _, err := payload.NewExtractor(payload.DefaultMaxDepth).Extract(first); err != nil {
+	if _, err := payload.NewExtractor(payload.GreatestDepth).Extract(first); err != nil {
 		return true
 	}
 	return len(rest) == 0 && (detected || r.options.Format == Capture)

@@ -16,7 +16,6 @@ import (
 	"weir/engine/report"
 	"weir/engine/rule"
 	"weir/ingest"
-	"weir/ingest/payload"
 )
 
 // Format is the kind of a file.
@@ -34,8 +33,8 @@ const (
 	bufferSize = 256 << 10
 	// headSize is how much of a file is looked at to find its format and, for CSV, its header.
 	headSize = 64 << 10
-	// maxLine leaves room for a payload of the greatest size with every byte escaped.
-	maxLine = 8 * payload.DefaultMaxPayload
+	// lineGrowth leaves room in a line for a payload of the greatest size with every byte escaped.
+	lineGrowth = 7
 )
 
 // Options say how to read a file.
@@ -47,6 +46,8 @@ type Options struct {
 	Programs []*rule.Program
 	// Decimal is the decimal mark of a CSV file, a point or a comma. Zero leaves it to be found.
 	Decimal byte
+	// MaxPayload is the decoder's limit, from which the limit on a line follows. Zero is the default.
+	MaxPayload int
 	// Aside is given each line that is no message.
 	Aside func(*report.Aside)
 }
@@ -73,7 +74,8 @@ type held struct {
 // NewReader reads the start of r, which is UTF-8 unless a byte-order mark says otherwise, to find its layout.
 func NewReader(r io.Reader, o Options) (*Reader, error) {
 	text := transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop))
-	f := &Reader{options: o, lines: lines{in: bufio.NewReaderSize(text, headSize), end: '\n'}}
+	limit := headSize + lineGrowth*cmp.Or(o.MaxPayload, ingest.DefaultMaxPayload)
+	f := &Reader{options: o, lines: lines{in: bufio.NewReaderSize(text, headSize), end: '\n', limit: limit}}
 	head, err := f.lines.head()
 	if err != nil {
 		return nil, err
@@ -90,12 +92,13 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 		f.next, err = f.openTable(head)
 		return f, err
 	}
-	if f.spansLines(head, o.Format == Detect) {
+	spansLines := f.spansLines(head, o.Format == Detect)
+	if spansLines {
 		f.lines.number = 1
-		f.next = (&values{reader: f, keepArrays: f.options.Format != Capture && f.hasFormat("senml")}).next
+		f.next = (&values{reader: f, limit: limit, keepArrays: f.options.Format != Capture && f.hasFormat("senml")}).next
 	}
 	if f.options.Format == Capture {
-		f.next = f.unwrap(f.next)
+		f.next = (&capture{reader: f, source: f.next, byLine: !spansLines, envelope: newEnvelope()}).next
 	}
 	return f, nil
 }

@@ -83,6 +83,8 @@ func TestJSONInItsLayouts(t *testing.T) {
 	expect(t, Options{}, "{\n \"v\": 1\n}\n{\n \"v\": 2\n}", "{\n \"v\": 1\n}", "{\n \"v\": 2\n}")
 	expect(t, Options{}, "[1,2]\n[3]\n", "[1,2]", "[3]")
 	expect(t, Options{}, "21.5\n22\n", "21.5", "22")
+	expect(t, Options{}, "ON\nOFF\n", "ON", "OFF")
+	expect(t, Options{}, "nan\n22\n", "nan", "22")
 	expect(t, Options{}, "\":0}\n"+a, `":0}`, a)
 	expect(t, Options{Programs: programs(t, "senml")}, "[\n"+a+",\n"+a+"]", "[\n"+a+",\n"+a+"]")
 	expect(t, Options{Programs: programs(t, "influx")}, "m,a=b v=1\n", "m,a=b v=1")
@@ -91,7 +93,7 @@ func TestJSONInItsLayouts(t *testing.T) {
 
 func TestALongLineDoesNotStopThoseBehindIt(t *testing.T) {
 	long := `{"v":"` + strings.Repeat("x", 3*headSize) + `"}`
-	expect(t, Options{}, long+"\n{"+strings.Repeat(" ", maxLine)+"}\n{}", long, "too_large", "{}")
+	expect(t, Options{}, long+"\n{"+strings.Repeat(" ", 8*ingest.DefaultMaxPayload)+"}\n{}", long, "too_large", "{}")
 }
 
 func TestCaptures(t *testing.T) {
@@ -108,6 +110,21 @@ func TestCaptures(t *testing.T) {
 	expect(t, Options{Format: JSONLines}, `{"topic":"a","payload":1}`, `{"topic":"a","payload":1}`)
 }
 
+func TestACaptureMayBeginWithATombstone(t *testing.T) {
+	expect(t, Options{}, `{"topic":"k","payload":null}`+"\n"+`{"topic":"k","payload":"3"}`, "bad_payload", "k  0 3")
+}
+
+func TestRawPayloadsWithLineBreaksAreCapturedWhole(t *testing.T) {
+	line := func(payload string) string {
+		return fmt.Sprintf(`{"tst":0,"topic":"a","payloadlen":%d,"payload":%s}`+"\n", len(payload), payload)
+	}
+	for _, payload := range []string{"{\"v\":1}\n", "{\n  \"v\": 1\n}", "10\r\n", "m v=1\n\nm v=2\n"} {
+		expect(t, Options{}, line(payload)+line("2")+line(payload), "a  0 "+payload, "a  0 2", "a  0 "+payload)
+	}
+	cutShort := `{"tst":0,"topic":"a","payloadlen":500,"payload":{"v":` + "\n"
+	expect(t, Options{}, cutShort+line("2")+cutShort, "bad_payload", "a  0 2", "bad_payload")
+}
+
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const clean = "timestamp,sensorId,v\n1780000000,01,-1234.5\n1780000060,é,2\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
@@ -121,6 +138,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"sep=;\nTimestamp;Sensor ID;V\n1780000000;01;-1.234,5\n1780000060;é;2\n",
 		"timestamp, sensorId, v\n\"1780000000\", \"01\" ,\"  (1,234.5)\"\n1780000060,é,\"   2\"\n",
 		"\"timestamp\",\"sensorId\",\"v\"\n\"1\",1780000000,01,-1234.5\n\"2\",1780000060,é,2\n",
+		"timestamp,sensorId,v\n１７８０００００００,01,－１２３４．５\n1780000060,é,＋２\n",
 		"," + strings.NewReplacer("\n17800000", "\n0,17800000").Replace(clean),
 	} {
 		expect(t, Options{}, text, `{"timestamp":1780000000,"sensorId":"01","v":-1234.5}`, `{"timestamp":1780000060,"sensorId":"é","v":2}`)
@@ -148,7 +166,16 @@ func TestCSVDecimalMarks(t *testing.T) {
 	expect(t, Options{}, "v,x\n\"1,234\",0\n0.5,0\n", `{"v":1234,"x":0}`, `{"v":0.5,"x":0}`)
 	expect(t, Options{Decimal: ','}, "v\tx\n1,234\t0\n", `{"v":1.234,"x":0}`)
 	expect(t, Options{}, "v;x\n1,5E-03;0\n", `{"v":0.0015,"x":0}`)
+	expect(t, Options{}, "v;x\n+1,5;0\n-,5;0\n", `{"v":1.5,"x":0}`, `{"v":-0.5,"x":0}`)
+	expect(t, Options{}, "v;x\n1.234;0,5\n", `{"v":1234,"x":"0,5"}`)
+	expect(t, Options{}, "v;x\n1.234;0.5\n", `{"v":1.234,"x":0.5}`)
+	expect(t, Options{}, "v,x\n1.234,\"1,5\"\n", `{"v":1.234,"x":"1,5"}`)
 	expectRefusal(t, "v\tx\n1,234\t0\n", "--decimal")
+	expectRefusal(t, "v;x\n987;0\n1.234;0\n", "--decimal")
+}
+
+func TestCSVKeysThatDifferStayApart(t *testing.T) {
+	expect(t, Options{}, "sensorId\n1.1\n1.10\n7.0\n+7\n", `{"sensorId":"1.1"}`, `{"sensorId":"1.10"}`, `{"sensorId":7.0}`, `{"sensorId":"+7"}`)
 }
 
 func TestFilesThatAreRefusedWithTheCause(t *testing.T) {
@@ -157,6 +184,7 @@ func TestFilesThatAreRefusedWithTheCause(t *testing.T) {
 		"v,x\n1,\"open\n2,\"b\"\n":      "line 2 is never closed",
 		"v,x,v\n1,2,3\n":                "columns 1 and 3",
 		"sensorId,v\nK\xfcche,1\n":      "UTF-8",
+		"timestamp,v\n1.77348E+12,1\n":  "rounded the time",
 		"PK\x03\x04":                    "workbook",
 		"when,level\n1780000000,21.5\n": "when, level",
 	} {

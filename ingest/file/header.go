@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"weir/engine/expr"
 )
 
 const (
@@ -20,14 +17,6 @@ const (
 	// No table has this many rows, and no epoch time is this small.
 	maxRowNumber = 1e8
 )
-
-// column is one of a table's columns, with what the rules make of it.
-type column struct {
-	title string
-	// paths are the fields that it fills: the rules' spellings of its title, or else the title itself.
-	paths                []expr.Path
-	named, isKey, isTime bool
-}
 
 // layout is where a table's header is and what is under it.
 type layout struct {
@@ -63,7 +52,7 @@ func (r *Reader) findHeader(head []byte) (layout, error) {
 		}
 	}
 	if best.matches == 0 {
-		return best, fmt.Errorf("read as CSV, it has no column that a rule names; the columns seen are %.400s",
+		return best, fmt.Errorf("read as CSV, it has no column that a rule names (--format names another kind of file); the columns seen are %.400s",
 			strings.ToValidUTF8(strings.Join(best.titles, ", "), "\uFFFD"))
 	}
 	return best, nil
@@ -85,7 +74,7 @@ func sampleRows(head []byte, delimiter, end byte) (rows [][]string) {
 	if last := bytes.LastIndexByte(head, end); len(head) == headSize && last > 0 {
 		head = head[:last]
 	}
-	s := splitter{lines: &lines{in: bufio.NewReader(bytes.NewReader(head)), end: end}, delimiter: delimiter}
+	s := splitter{lines: &lines{in: bufio.NewReader(bytes.NewReader(head)), end: end, limit: headSize}, delimiter: delimiter}
 	for len(rows) < headRows && s.next() == nil { // a fault is reported when the row is read for real
 		row := make([]string, len(s.cells))
 		for i, cell := range s.cells {
@@ -127,59 +116,4 @@ func (l *layout) splitTime(columns []column) int {
 		}
 	}
 	return -1
-}
-
-// columns pairs titles with the rules' fields: exactly if it can, and else regardless of case, spaces and dashes.
-func (r *Reader) columns(titles []string) ([]column, error) {
-	columns := make([]column, len(titles))
-	exact, folded := map[string][]int{}, map[string][]int{}
-	for i, title := range titles {
-		columns[i].title = title
-		exact[title], folded[fold(title)] = append(exact[title], i), append(folded[fold(title)], i)
-	}
-	for _, p := range r.options.Programs {
-		for slot, path := range p.Fields {
-			found := exact[flat(path)]
-			if len(found) == 0 {
-				found = folded[fold(flat(path))]
-			}
-			if len(found) > 1 {
-				return nil, fmt.Errorf("columns %d and %d could both be the field %s; rename one", found[0]+1, found[1]+1, path)
-			}
-			for _, i := range found {
-				columns[i].fill(path, slices.Contains(p.Key, slot), slot == p.Time)
-			}
-		}
-	}
-	for i, c := range columns {
-		if !c.named && c.title != "" {
-			columns[i].paths = []expr.Path{expr.Field(c.title)}
-		}
-	}
-	return columns, nil
-}
-
-func (c *column) fill(path expr.Path, isKey, isTime bool) {
-	c.named, c.isKey, c.isTime = true, c.isKey || isKey, c.isTime || isTime
-	if !slices.ContainsFunc(c.paths, func(known expr.Path) bool { return slices.Equal(known, path) }) {
-		c.paths = append(c.paths, path)
-	}
-}
-
-// flat is the title of a path's column in a table that was made from JSON.
-func flat(path expr.Path) string {
-	names := make([]string, len(path))
-	for i, segment := range path {
-		names[i] = segment.Name
-	}
-	return strings.Join(names, ".")
-}
-
-func fold(title string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || r == '_' || r == '-' || r == '#' || r == '\uFEFF' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, title)
 }

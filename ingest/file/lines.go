@@ -4,17 +4,18 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 )
 
-var errLongLine = fmt.Errorf("the line is over the limit of %d bytes", maxLine)
+var errLongLine = errors.New("the line is far over the limit on a payload")
 
 // lines splits text into lines. Unlike a bufio.Scanner it carries on after one that is too long.
 type lines struct {
 	in     *bufio.Reader
 	end    byte
-	number int // of the last line read
+	limit  int  // on a line, in bytes
+	number int  // of the last line read
+	hadCR  bool // that line ended in a carriage return, which was removed
 	long   []byte
 }
 
@@ -46,24 +47,30 @@ func (l *lines) next() ([]byte, error) {
 		line = line[:len(line)-1]
 	}
 	l.number++
-	if last := len(line) - 1; last >= 0 && line[last] == '\r' {
-		line = line[:last]
+	if l.hadCR = len(line) > 0 && line[len(line)-1] == '\r'; l.hadCR {
+		line = line[:len(line)-1]
 	}
 	return line, nil
+}
+
+// comesNext reports whether the next line begins with text.
+func (l *lines) comesNext(text string) bool {
+	start, _ := l.in.Peek(len(text)) // a fault is met again when the line is read
+	return string(start) == text
 }
 
 // finish completes a line that is longer than the buffer, or is the last and has no end.
 func (l *lines) finish(part []byte, err error) ([]byte, error) {
 	l.long = append(l.long[:0], part...)
 	for errors.Is(err, bufio.ErrBufferFull) {
-		if part, err = l.in.ReadSlice(l.end); len(l.long) <= maxLine {
+		if part, err = l.in.ReadSlice(l.end); len(l.long) <= l.limit {
 			l.long = append(l.long, part...)
 		}
 	}
 	switch {
 	case err != nil && (!errors.Is(err, io.EOF) || len(l.long) == 0):
 		return nil, err
-	case len(l.long) > maxLine:
+	case len(l.long) > l.limit:
 		l.number++
 		return l.long, errLongLine
 	}

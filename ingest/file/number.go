@@ -1,12 +1,6 @@
 package file
 
-import (
-	"bytes"
-	"fmt"
-	"strings"
-
-	"weir/engine/expr"
-)
+import "bytes"
 
 // groupMarks are what may stand between thousands, besides a point or a comma.
 var groupMarks = [...]string{" ", "'", "\u00a0", "\u202f", "\u2019"}
@@ -21,10 +15,13 @@ type localNumber struct {
 // parse takes cell apart, and reports whether it is digits and marks alone.
 func (n *localNumber) parse(cell []byte) bool {
 	n.groups, n.marks = n.groups[:0], n.marks[:0]
-	cell, n.negative = cutMinus(cell)
+	cell, n.negative = cutSign(cell)
+	if bytes.HasPrefix(cell, []byte(",")) {
+		cell = append([]byte("0"), cell...)
+	}
 	for {
 		digits := 0
-		for digits < len(cell) && cell[digits]-'0' <= 9 {
+		for digits < len(cell) && isDigit(cell[digits]) {
 			digits++
 		}
 		if digits == 0 {
@@ -41,14 +38,16 @@ func (n *localNumber) parse(cell []byte) bool {
 	}
 }
 
-// cutMinus removes the sign of a negative number, in any of the ways that spreadsheets show it.
-func cutMinus(cell []byte) (rest []byte, negative bool) {
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// cutSign removes the sign of a number, in any of the ways that spreadsheets show it.
+func cutSign(cell []byte) (rest []byte, negative bool) {
 	last := len(cell) - 1
 	switch {
 	case last < 1:
 		return cell, false
-	case cell[0] == '-':
-		return cell[1:], true
+	case cell[0] == '-' || cell[0] == '+':
+		return cell[1:], cell[0] == '-'
 	case cell[last] == '-':
 		return cell[:last], true
 	case cell[0] == '(' && cell[last] == ')':
@@ -95,7 +94,11 @@ func (n *localNumber) appendTo(json []byte, decimal byte) []byte {
 	if n.negative {
 		json = append(json, '-')
 	}
-	json = append(json, n.groups[0]...)
+	whole := n.groups[0]
+	for len(whole) > 1 && whole[0] == '0' {
+		whole = whole[1:]
+	}
+	json = append(json, whole...)
 	for i, mark := range n.marks {
 		if mark == decimal {
 			json = append(json, '.')
@@ -103,67 +106,4 @@ func (n *localNumber) appendTo(json []byte, decimal byte) []byte {
 		json = append(json, n.groups[i+1]...)
 	}
 	return json
-}
-
-// findDecimal returns the decimal mark that a sample of rows shows, or zero if it shows none or both.
-// Numbers such as 1,234 prove nothing, but semicolons are themselves a sign of decimal commas.
-func findDecimal(l *layout, columns []column) byte {
-	var shown string
-	var n localNumber
-	hasComma := false
-	for _, row := range l.rows {
-		for i, cell := range row[:min(len(row), len(columns))] {
-			if c := columns[i]; !c.named || c.isKey || c.isTime || !n.parse([]byte(cell)) {
-				continue
-			}
-			hasComma = hasComma || bytes.IndexByte(n.marks, ',') >= 0
-			if mark := n.onlyMark(); mark != 0 && strings.IndexByte(shown, mark) < 0 {
-				shown += string(mark)
-			}
-		}
-	}
-	switch {
-	case len(shown) == 1:
-		return shown[0]
-	case shown == "" && l.delimiter == ';' && hasComma:
-		return ','
-	}
-	return 0
-}
-
-// appendNumber appends the cell as a JSON number if it is one. Digits with a leading zero are not: they may be an id.
-func (t *table) appendNumber(json, cell []byte, c *column) (_ []byte, isNumber bool, err error) {
-	n := &t.number
-	if !n.parse(cell) {
-		if c.named && !c.isKey && !c.isTime && bytes.IndexByte(cell, ',') >= 0 && bytes.ContainsAny(cell, "eE") { // 1,5E-03
-			if f, ok := expr.ParseNumber(bytes.Replace(cell, []byte(","), []byte("."), 1)); ok {
-				return expr.AppendJSONNumber(json, f), true, nil
-			}
-		}
-		return json, false, nil
-	}
-	padded := len(n.groups[0]) > 1 && n.groups[0][0] == '0'
-	plain := (len(n.marks) == 0 || string(n.marks) == ".") && (!n.negative || cell[0] == '-')
-	decimal := byte('.')
-	switch {
-	case c.isKey || !c.named || (c.isTime && plain):
-		if !plain || padded {
-			return json, false, nil
-		}
-	case padded && plain:
-		return json, false, nil
-	case len(n.marks) == 0:
-	case t.decimal != 0 && n.fits(t.decimal):
-		decimal = t.decimal
-	case n.onlyMark() != 0:
-		decimal = n.onlyMark()
-	case string(n.marks) == ",":
-		return json, false, fmt.Errorf("in %q under %s the comma could mark decimals or thousands; name the decimal mark with --decimal comma or --decimal point", cell, c.title)
-	case !n.fits('.'):
-		return json, false, nil
-	}
-	for len(n.groups[0]) > 1 && n.groups[0][0] == '0' {
-		n.groups[0] = n.groups[0][1:]
-	}
-	return n.appendTo(json, decimal), true, nil
 }

@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"weir/engine/expr"
 	"weir/engine/report"
 	"weir/ingest"
@@ -121,14 +123,14 @@ func (t *table) isFiller() bool {
 
 // fault says why the row is not a reading, if it is not.
 func (t *table) fault() string {
-	width := len(t.cells)
-	for width > len(t.columns) && len(t.cells[width-1]) == 0 {
-		width--
+	cells := len(t.cells)
+	for cells > len(t.columns) && len(t.cells[cells-1]) == 0 {
+		cells--
 	}
-	if width > len(t.columns) || (width == 1 && len(t.columns) > 1) {
-		return fmt.Sprintf("the row has %d cells and the header %d", width, len(t.columns))
+	if cells > len(t.columns) || (cells == 1 && len(t.columns) > 1) {
+		return fmt.Sprintf("the row has %d cells and the header %d", cells, len(t.columns))
 	}
-	timeColumn := slices.IndexFunc(t.columns[:width], func(c column) bool { return c.isTime })
+	timeColumn := slices.IndexFunc(t.columns[:cells], func(c column) bool { return c.isTime })
 	switch {
 	case timeColumn < 0 || hasDigit(t.cells[timeColumn]):
 	case slices.ContainsFunc(t.cells, func(cell []byte) bool { return isOneOf(bytes.TrimSuffix(cell, []byte(":")), totalWords) }):
@@ -137,6 +139,15 @@ func (t *table) fault() string {
 		return "a row of units or notes under the header is not a reading"
 	}
 	return ""
+}
+
+// narrow turns a number that was typed in full-width digits into the usual ones. Other text stays as it is.
+func narrow(cell []byte) []byte {
+	const lead = 0xEF // the first byte of every full-width character
+	if bytes.IndexByte(cell, lead) < 0 || bytes.ContainsFunc(cell, unicode.IsLetter) {
+		return cell
+	}
+	return width.Fold.Bytes(cell)
 }
 
 func hasDigit(cell []byte) bool { return bytes.ContainsFunc(cell, unicode.IsDigit) }
@@ -171,7 +182,10 @@ func (t *table) appendCell(json []byte, index int) ([]byte, error) {
 	}
 	cell, c := t.cells[index], &t.columns[index]
 	if c.isTime && t.date >= 0 && (index == t.date || index == t.date+1) && t.date+1 < len(t.cells) {
-		return expr.AppendJSONString(json, slices.Concat(t.cells[t.date], []byte(" "), t.cells[t.date+1])), nil
+		cell = slices.Concat(t.cells[t.date], []byte(" "), t.cells[t.date+1])
+	}
+	if c.named && !c.isKey {
+		cell = narrow(cell)
 	}
 	json, isNumber, err := t.appendNumber(json, cell, c)
 	switch {

@@ -14,6 +14,7 @@ import (
 type values struct {
 	reader *Reader
 	value  []byte
+	limit  int // on a value, in bytes
 
 	depth             int
 	inString, escaped bool
@@ -32,7 +33,7 @@ func (v *values) next(m *ingest.Message) error {
 		used, whole := v.split(text)
 		lines.number += bytes.Count(text[:used], []byte{lines.end})
 		_, _ = lines.in.Discard(used) // likewise
-		if whole && len(v.value) > maxLine {
+		if whole && len(v.value) > v.limit {
 			v.reader.setAside(report.TooLarge, errLongLine.Error(), v.value)
 			v.value = v.value[:0]
 		} else if whole {
@@ -91,7 +92,7 @@ func (v *values) between(c byte) bool {
 }
 
 func (v *values) keep(text []byte) {
-	if len(v.value) <= maxLine {
+	if len(v.value) <= v.limit {
 		v.value = append(v.value, text...)
 	}
 }

@@ -18,10 +18,10 @@ import (
 	"weir/ingest"
 )
 
-// The limits that apply where Options gives none.
+// The limit on nesting where Options gives none, and the most that it may give.
 const (
-	DefaultMaxPayload = 1 << 20
-	DefaultMaxDepth   = 64
+	DefaultMaxDepth = 64
+	GreatestDepth   = 1000
 )
 
 // Sink takes what a Decoder makes. Its arguments are valid during the call, and it must not change them.
@@ -72,7 +72,7 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder with no rules.
 func NewDecoder(o Options, sink Sink) *Decoder {
-	o.MaxPayload = cmp.Or(o.MaxPayload, DefaultMaxPayload)
+	o.MaxPayload = cmp.Or(o.MaxPayload, ingest.DefaultMaxPayload)
 	o.MaxDepth = cmp.Or(o.MaxDepth, DefaultMaxDepth)
 	o.Zone = cmp.Or(o.Zone, time.Local)
 	d := &Decoder{options: o, sink: sink, timelines: map[timelineID]*timeline{}, births: &births{}}

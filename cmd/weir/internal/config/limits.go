@@ -49,7 +49,7 @@ func (l Limits) Validate() error {
 	const kib, mib, tib = 1 << 10, 1 << 20, 1 << 40
 	return errors.Join(
 		between("payload", l.Payload, 64, 256*mib),
-		between("depth", l.Depth, 1, 1000),
+		between("depth", l.Depth, 1, payload.GreatestDepth),
 		between("expression", l.Expression, 16, expr.MaxSource),
 		between("rules", l.Rules, 1, math.MaxInt32),
 		between("keys", l.Keys, 1, math.MaxInt32),

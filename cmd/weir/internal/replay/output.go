@@ -115,6 +115,9 @@ func (o *output) describe(a *report.Aside) string {
 	if o.reader != nil {
 		where = fmt.Sprintf("%s:%d", o.name, o.reader.Line())
 	}
+	if a.Topic != "" {
+		where += " on " + printable(a.Topic, exampleLength)
+	}
 	if a.Detail != "" {
 		where += ": " + printable(a.Detail, detailLength)
 	}

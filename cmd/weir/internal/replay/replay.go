@@ -34,9 +34,10 @@ type Options struct {
 	Topic   string
 	Late    string // the file for late readings, if any
 	All     bool
-	Dates   payload.DateOrder
 	Decimal byte
 	Order   Order
+	Decoder payload.Options
+	Limits  engine.Limits
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -65,10 +66,11 @@ func Run(set *rule.Set, inputs []string, o Options) (err error) {
 	if r.output, err = newOutput(&o); err != nil {
 		return err
 	}
-	r.engine = engine.New(engine.Options{Gateway: gateway, Replay: true}, r.output)
+	r.engine = engine.New(engine.Options{Gateway: gateway, Replay: true, Limits: o.Limits}, r.output)
 	r.output.engine = r.engine
 	r.engine.Apply(set)
-	r.decoder = payload.NewDecoder(payload.Options{Replay: true, Dates: o.Dates}, r.engine)
+	o.Decoder.Replay = true
+	r.decoder = payload.NewDecoder(o.Decoder, r.engine)
 	r.decoder.SetPrograms(r.engine.Programs())
 
 	err = r.readAll(inputs)
@@ -87,7 +89,7 @@ func (r *run) readAll(inputs []string) error {
 		}
 	}
 	if err := r.decoder.CheckTimes(); err != nil {
-		return fmt.Errorf("%w. Set the rule's time to a field that holds dates or epoch times", err)
+		return fmt.Errorf("%w. Set the rule's time to a field that holds dates or epoch times; a spreadsheet's day numbers must be saved as dates", err)
 	}
 	r.output.reader = nil
 	r.engine.Finish()
@@ -107,7 +109,8 @@ func (r *run) readInput(name string) error {
 		in = f
 	}
 	reader, err := file.NewReader(&source{in, r}, file.Options{
-		Format: r.Format, Topic: r.Topic, Decimal: r.Decimal, Programs: r.engine.Programs(), Aside: r.output.skip,
+		Format: r.Format, Topic: r.Topic, Decimal: r.Decimal, MaxPayload: r.Decoder.MaxPayload,
+		Programs: r.engine.Programs(), Aside: r.output.skip,
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
