@@ -3,7 +3,6 @@ package payload
 import (
 	"bytes"
 	"errors"
-	"strings"
 	"time"
 )
 
@@ -20,6 +19,9 @@ const (
 // ErrAmbiguousDate is the cause of Decoder.Err when a date can be read in either order.
 var ErrAmbiguousDate = errors.New("could have its day or its month first")
 
+// yearFollows stands for a year that comes after the time of day, as C's ctime writes it.
+const yearFollows = -1
+
 // calendar is a date and a time of day as written.
 type calendar struct {
 	year, month, day            int
@@ -35,23 +37,25 @@ func (c *calendar) seconds() int64 {
 }
 
 // calendarParser reads the spellings of a time in one pass, where the time package would need a
-// try for each layout. After a fault it carries on harmlessly, and failed is set.
+// try for each layout.
 type calendarParser struct {
-	text      []byte
-	at        int
-	failed    bool
+	cursor
 	ambiguous bool
 	calendar
 }
 
 // parseCalendar reads RFC 3339, ISO 8601's basic form, and the dates that loggers and spreadsheets write.
 func parseCalendar(text []byte, order DateOrder) (calendar, error) {
-	p := calendarParser{text: text}
+	p := calendarParser{cursor: cursor{text: text}}
 	p.date(order)
-	if p.take('T') || p.take('t') || p.skipAny(" ,_-") || p.digits() > 0 {
+	if p.take('T') || p.take('t') || p.skipAny(" ,_-:") || p.digits() > 0 {
 		p.timeOfDay()
 	}
 	p.zone()
+	if p.year == yearFollows {
+		p.space()
+		p.year = p.number(4, 4)
+	}
 	switch {
 	case p.failed || p.at != len(text) || !p.valid():
 		return calendar{}, errNotATime
@@ -79,7 +83,7 @@ func (p *calendarParser) date(order DateOrder) {
 	switch n := p.digits(); {
 	case n >= 8: // 20260314
 		p.year, p.month, p.day = p.number(4, 4), p.number(2, 2), p.number(2, 2)
-	case n == 4: // 2026-03-14
+	case n == 4: // 2026-03-14 or 2026年3月14日
 		p.year = p.number(4, 4)
 		p.separator()
 		if p.digits() > 0 {
@@ -89,10 +93,15 @@ func (p *calendarParser) date(order DateOrder) {
 		}
 		p.separator()
 		p.day = p.number(1, 2)
-	case n == 0: // March 14, 2026
+		p.skipText("日")
+	case n == 0: // March 14, 2026 or Mar 14 09:26:53 2026
 		p.month = p.name(months)
 		p.separator()
 		p.day = p.number(1, 2)
+		if is(p.text, p.at+len(" 09"), ':') {
+			p.year = yearFollows
+			return
+		}
 		p.lastYear()
 	default: // 14 March 2026, 14.03.2026, 03/14/2026
 		p.day = p.number(1, 2)
@@ -129,11 +138,13 @@ func (p *calendarParser) settle(order DateOrder, dotted bool) {
 func (p *calendarParser) lastYear() {
 	dashed := is(p.text, p.at, '-')
 	p.separator()
-	if p.digits() != 2 {
+	if p.failed || p.digits() != 2 {
 		p.year = p.number(4, 4)
 		return
 	}
-	p.failed = p.failed || (dashed && isDigit(p.text[p.at-2])) // 26-03-14 may as well begin with its year
+	// 26-03-14 may as well begin with its year, and a modem's 26/03/14,09:26:53 does.
+	fromModem := is(p.text, p.at+2, ',') && digitsEnd(p.text, p.at+3) > p.at+3
+	p.failed = p.failed || (dashed && isDigit(p.text[p.at-2])) || fromModem
 	if p.year = 2000 + p.number(2, 2); p.year >= 2070 {
 		p.year -= 100
 	}
@@ -146,7 +157,7 @@ func (p *calendarParser) timeOfDay() {
 		p.minute = p.number(2, 2)
 		if (basic && p.digits() > 0) || p.skipAny(":.") {
 			p.second = p.number(2, 2)
-			if p.skipAny(".,") || p.digits() > 0 {
+			if p.skipAny(".,") || p.digits() > 0 || (digitsEnd(p.text, p.at+1) == p.at+len(":000") && p.take(':')) {
 				p.fraction()
 			}
 		}
@@ -201,75 +212,5 @@ func (p *calendarParser) zoneName() {
 	rest := p.text[p.at:]
 	if len(rest) > 0 && !isDigit(rest[0]) && !bytes.EqualFold(rest, []byte("pm")) {
 		p.at = len(p.text)
-	}
-}
-
-// The names that may stand in a time. Each may be cut to three letters or more.
-const (
-	months    = "january february march april may june july august september october november december"
-	weekdays  = "monday tuesday wednesday thursday friday saturday sunday"
-	halves    = "am pm"
-	universal = "utc gmt"
-)
-
-// name reads one of names and returns its place among them, from 1. If the word is not there it returns 0,
-// which is a fault unless the word could still be a month.
-func (p *calendarParser) name(names string) int {
-	end := p.at
-	for end < len(p.text) && isLetter(p.text[end]) {
-		end++
-	}
-	word, place := p.text[p.at:end], 0
-	for name := range strings.SplitSeq(names, " ") {
-		place++
-		if len(word) >= min(3, len(name)) && len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)]) {
-			p.at = end
-			return place
-		}
-	}
-	p.failed = p.failed || names != weekdays
-	return 0
-}
-
-func (p *calendarParser) digits() int { return digitsEnd(p.text, p.at) - p.at }
-
-func (p *calendarParser) number(least, most int) int {
-	n, i := 0, p.at
-	for end := min(i+most, len(p.text)); i < end && isDigit(p.text[i]); i++ {
-		n = n*10 + int(p.text[i]-'0')
-	}
-	p.failed = p.failed || i-p.at < least
-	p.at = i
-	return n
-}
-
-func (p *calendarParser) take(c byte) bool {
-	if is(p.text, p.at, c) {
-		p.at++
-		return true
-	}
-	return false
-}
-
-// skipAny skips one of chars and the spaces after it.
-func (p *calendarParser) skipAny(chars string) bool {
-	for i := range len(chars) {
-		if p.take(chars[i]) {
-			p.at = skipSpace(p.text, p.at)
-			return true
-		}
-	}
-	return false
-}
-
-func (p *calendarParser) separator() {
-	p.failed = !p.skipAny("-/., ") || p.failed
-}
-
-// space skips spaces, and the narrow one that newer systems put before AM and PM.
-func (p *calendarParser) space() {
-	const narrow = "\u202f"
-	if p.at = skipSpace(p.text, p.at); is(p.text, p.at, narrow[0]) && bytes.HasPrefix(p.text[p.at:], []byte(narrow)) {
-		p.at += len(narrow)
 	}
 }

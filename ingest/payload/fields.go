@@ -31,8 +31,12 @@ type field struct {
 }
 
 // add returns the slot of path, which is new unless path was added before.
+// A reading that is an array is the bare field, so [0] and value[0] are the same.
 func (s *fieldSet) add(path expr.Path) int {
 	f := &s.root
+	if len(path) > 0 && path[0].Index >= 0 {
+		f = f.addMember(bareField)
+	}
 	for _, segment := range path {
 		if segment.Index >= 0 {
 			f = f.addItem(segment.Index)

@@ -47,6 +47,12 @@ func TestPathsReachInside(t *testing.T) {
 	r.expect("t", `{"a":{"b":{"0":1}},"x-1":[3]}`, "r0 `x-1`.温度=null a.b[1].c=null", "r1 a.b[0]=null")
 }
 
+func TestAnElementThatIsAnArrayIsReadByPlace(t *testing.T) {
+	r := newRig(t, "each: rows, time: '[0]', value: '[1] + value[2]'")
+	r.expect("t", `{"rows":[[1773480413,2,ovf]]}`, "r0 [1]=2 value[2]=null")
+	r.expectTimes("2026-03-14T09:26:53Z")
+}
+
 func TestManyNamedFieldsAreAllFound(t *testing.T) {
 	var rules, members, want []string
 	for i := range 3 * fewNames {

@@ -148,7 +148,7 @@ func numberEnd(data []byte, i int) int {
 	return end
 }
 
-// wordEnd reads true, false, null, and the ways in which C, Python and JavaScript print what is not a number.
+// wordEnd reads true, false, null, and the ways in which C, Arduino, Python and JavaScript print what is not a number.
 func wordEnd(data []byte, i int) (int, expr.Value) {
 	end := i + 1
 	for end < len(data) && isLetter(data[end]) {
@@ -160,7 +160,7 @@ func wordEnd(data []byte, i int) (int, expr.Value) {
 	case "false":
 		return end, expr.Value{Kind: expr.Bool}
 	case "null", "nan", "-nan", "NaN", "-NaN", "NAN", "-NAN", "Nan",
-		"inf", "-inf", "+inf", "Inf", "-Inf", "+Inf", "INF", "-INF", "Infinity", "-Infinity":
+		"inf", "-inf", "+inf", "Inf", "-Inf", "+Inf", "INF", "-INF", "Infinity", "-Infinity", "ovf":
 		return end, expr.Value{}
 	}
 	return ^i, expr.Value{}
