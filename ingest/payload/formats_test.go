@@ -96,6 +96,29 @@ func TestSparkplugValues(t *testing.T) {
 	r.expect("spBv1.0/g/DDATA/n/d", named("m", float(1))+named("m", float(2))[:5], "bad_payload")
 }
 
+func TestSparkplugValuesOfBadQualityAreNoValue(t *testing.T) {
+	r := newRig(t, sparkplugRule)
+	for code, want := range map[uint64]string{0: "null", 500: "null", 192: "2"} {
+		properties := nested(metricProperties, nested(propertyKeys, "engLow"), nested(propertyKeys, "Quality"),
+			nested(propertyValues, varint(propertyInt, 0)), nested(propertyValues, varint(propertyInt, code)))
+		r.expect("spBv1.0/g/DDATA/n/d", named("m", float(2), properties), `r0 name="m" value=`+want)
+	}
+}
+
+func TestSparkplugSignIsNotGuessedWithoutABirth(t *testing.T) {
+	r := newRig(t, sparkplugRule)
+	data := named("m", varint(metricInt, 0xFFFFFFE9)) + named("small", varint(metricInt, 7))
+	r.expect("spBv1.0/g/DDATA/n/d", data, "bad_payload", `r0 name="small" value=7`)
+	r.expectProblems("birth")
+	r.expect("spBv1.0/g/DBIRTH/n/d", named("m", varint(metricDatatype, typeInt32)))
+	r.expect("spBv1.0/g/DDATA/n/d", data, `r0 name="m" value=-23`, `r0 name="small" value=7`)
+}
+
+func TestCompressedSparkplugIsRefused(t *testing.T) {
+	data := named("algorithm", nested(metricString, "GZIP")) + nested(payloadUUID, "SPBV1.0_COMPRESSED")
+	newRig(t, sparkplugRule).expect("spBv1.0/g/DDATA/n/d", data, "bad_payload")
+}
+
 func TestSparkplugMetricsComeInTimeOrder(t *testing.T) {
 	r := newRig(t, sparkplugRule)
 	r.expect("spBv1.0/g/DDATA/n/d", named("pump", nested(metricTemplate, named("rpm", float(2))))+

@@ -10,10 +10,11 @@ import (
 	"weir/engine/expr"
 )
 
-// Field numbers in Sparkplug B's Payload and Metric messages.
+// Field numbers in Sparkplug B's messages.
 const (
 	payloadTimestamp = 1
 	payloadMetrics   = 2
+	payloadUUID      = 4
 
 	metricName         = 1
 	metricAlias        = 2
@@ -21,6 +22,7 @@ const (
 	metricDatatype     = 4
 	metricIsHistorical = 5
 	metricIsNull       = 7
+	metricProperties   = 9
 	metricInt          = 10
 	metricLong         = 11
 	metricFloat        = 12
@@ -31,6 +33,16 @@ const (
 
 	templateMetrics      = 2
 	templateIsDefinition = 5
+
+	propertyKeys   = 1
+	propertyValues = 2
+	propertyInt    = 3
+)
+
+// The codes of a metric's Quality property that say its value is not a measurement.
+const (
+	qualityBad   = 0
+	qualityStale = 500
 )
 
 // The Sparkplug data types whose values travel as unsigned integers but are not.
@@ -43,47 +55,6 @@ const (
 
 var errSparkplug = errors.New("not a Sparkplug B payload")
 
-// protoField is one field of a protocol buffer.
-type protoField struct {
-	number protowire.Number
-	bits   uint64 // a varint or a fixed-size value
-	bytes  []byte
-}
-
-// eachProtoField calls visit with each field of a message, and stops at an error.
-func eachProtoField(message []byte, visit func(f protoField) error) error {
-	for len(message) > 0 {
-		number, kind, n := protowire.ConsumeTag(message)
-		if n < 0 {
-			return errSparkplug
-		}
-		message = message[n:]
-		f := protoField{number: number}
-		switch kind {
-		case protowire.VarintType:
-			f.bits, n = protowire.ConsumeVarint(message)
-		case protowire.Fixed64Type:
-			f.bits, n = protowire.ConsumeFixed64(message)
-		case protowire.Fixed32Type:
-			var bits uint32
-			bits, n = protowire.ConsumeFixed32(message)
-			f.bits = uint64(bits)
-		case protowire.BytesType:
-			f.bytes, n = protowire.ConsumeBytes(message)
-		default:
-			return errSparkplug
-		}
-		if n < 0 {
-			return errSparkplug
-		}
-		if err := visit(f); err != nil {
-			return err
-		}
-		message = message[n:]
-	}
-	return nil
-}
-
 // metric is the parts of a Sparkplug metric that make a reading.
 type metric struct {
 	name       []byte
@@ -92,7 +63,7 @@ type metric struct {
 	timestamp  uint64
 	datatype   uint64
 	historical bool
-	null       bool
+	null       bool // or of bad quality
 	value      protoField
 }
 
@@ -123,22 +94,42 @@ func (m *metric) set(f protoField) error {
 	case metricIsHistorical:
 		m.historical = f.bits != 0
 	case metricIsNull:
-		m.null = f.bits != 0
+		m.null = m.null || f.bits != 0
+	case metricProperties:
+		unsound, err := hasBadQuality(f.bytes)
+		m.null = m.null || unsound
+		return err
 	case metricInt, metricLong, metricFloat, metricDouble, metricBoolean, metricString, metricTemplate:
 		m.value = f
 	}
 	return nil
 }
 
-// protoNumber returns the last value of a message's numeric field, or zero.
-func protoNumber(message []byte, number protowire.Number) (bits uint64, err error) {
-	err = eachProtoField(message, func(f protoField) error {
-		if f.number == number {
-			bits = f.bits
+// hasBadQuality reads a property set, which is a list of keys and a list of their values.
+func hasBadQuality(properties []byte) (bad bool, err error) {
+	place, keys, values := -1, 0, 0
+	err = eachProtoField(properties, func(f protoField) error {
+		switch f.number {
+		case propertyKeys:
+			if string(f.bytes) == "Quality" {
+				place = keys
+			}
+			keys++
+		case propertyValues:
+			if values++; values-1 == place {
+				code, err := lastProtoField(f.bytes, propertyInt)
+				bad = code.number != 0 && (code.bits == qualityBad || code.bits == qualityStale)
+				return err
+			}
 		}
 		return nil
 	})
-	return bits, err
+	return bad, err
+}
+
+// mayBeNegative reports whether the metric is an integer that only its data type can tell from a negative one.
+func (m *metric) mayBeNegative() bool {
+	return (m.value.number == metricInt && m.value.bits > math.MaxInt32) || (m.value.number == metricLong && m.value.bits > math.MaxInt64)
 }
 
 // appendValue appends the metric's value as JSON. Data sets, arrays, bytes and files have none.

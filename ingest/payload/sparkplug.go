@@ -2,6 +2,7 @@ package payload
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,16 +50,16 @@ func (d *Decoder) readSparkplug(g *group) error {
 		d.setAside(report.NoValue, "Sparkplug commands, deaths and states are not readings", data)
 		return nil
 	}
-	sent, err := protoNumber(data, payloadTimestamp)
+	sent, err := readPayloadHead(data)
 	if err != nil {
 		return err
 	}
 	known := d.births.of(topic)
-	unnamed, metrics := 0, 0
+	unborn, metrics := 0, 0
 	err = eachMetric(data, payloadMetrics, func(m metric) error {
 		metrics++
-		if !known.name(&m) {
-			unnamed++
+		if !known.name(&m) || (known == nil && m.datatype == 0 && m.mayBeNegative()) {
+			unborn++
 			return nil
 		}
 		if m.timestamp == 0 {
@@ -70,11 +71,25 @@ func (d *Decoder) readSparkplug(g *group) error {
 	case err != nil:
 	case metrics == 0:
 		d.setAside(report.NoValue, "the payload has no metrics", data)
-	case unnamed > 0:
+	case unborn > 0:
 		d.unknownAlias = unknownAlias{excerpt(d.message.Topic, nameLength), d.now}
-		d.setAside(report.BadPayload, fmt.Sprintf("%d of %d metrics have an alias that no birth message has named", unnamed, metrics), data)
+		d.setAside(report.BadPayload, fmt.Sprintf("%d of %d metrics lack a name or a data type that no birth message has given", unborn, metrics), data)
 	}
 	return err
+}
+
+// readPayloadHead returns when a payload was sent, or zero. It refuses one whose metrics are compressed into its body.
+func readPayloadHead(data []byte) (sent uint64, err error) {
+	err = eachProtoField(data, func(f protoField) error {
+		switch {
+		case f.number == payloadTimestamp:
+			sent = f.bits
+		case f.number == payloadUUID && string(f.bytes) == "SPBV1.0_COMPRESSED":
+			return errors.New("the Sparkplug payload is compressed; turn compression off in the edge node")
+		}
+		return nil
+	})
+	return sent, err
 }
 
 // flatten visits m or, if it is an instance of a template, its members, named instance/member.
@@ -85,7 +100,7 @@ func flatten(m metric, depth int, visit func(metric) error) error {
 	if depth == 0 || len(m.name) > maxTemplateName {
 		return fmt.Errorf("a template's nesting or name is %w", errTooLarge)
 	}
-	if isDefinition, err := protoNumber(m.value.bytes, templateIsDefinition); err != nil || isDefinition != 0 {
+	if isDefinition, err := lastProtoField(m.value.bytes, templateIsDefinition); err != nil || isDefinition.bits != 0 {
 		return err
 	}
 	return eachMetric(m.value.bytes, templateMetrics, func(member metric) error {
@@ -115,7 +130,7 @@ func (d *Decoder) addMetric(g *group, known *birth, m metric) error {
 	return err
 }
 
-// unknownAlias is the last message that used an alias without a birth.
+// unknownAlias is the last message that needed a birth which has not been seen.
 type unknownAlias struct {
 	topic string
 	at    int64
@@ -127,7 +142,7 @@ func (d *Decoder) sparkplugProblems() []report.Problem {
 	}
 	return []report.Problem{{
 		Code: "unknown_alias", Subject: d.unknownAlias.topic,
-		Message: "Sparkplug metrics on " + d.unknownAlias.topic + " have only an alias, and weir has not seen the birth message that names them",
+		Message: "Sparkplug metrics on " + d.unknownAlias.topic + " lack their names or data types, and weir has not seen the birth message that gives them",
 		Remedy:  "let the input take the NBIRTH and DBIRTH topics too, then restart the edge node or ask it for a rebirth",
 	}}
 }
