@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,9 +20,9 @@ func readRulesFile(cmd *cobra.Command, c *config.Config, path string) (*rule.Fil
 	var data []byte
 	var err error
 	if path == "-" {
-		data, err = io.ReadAll(cmd.InOrStdin())
+		data, err = config.Read(cmd.InOrStdin())
 	} else {
-		data, err = os.ReadFile(path)
+		data, err = config.ReadFile(path)
 	}
 	if err != nil {
 		return nil, usageError{err}

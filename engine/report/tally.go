@@ -63,7 +63,8 @@ func (t *Tally) Add(a *Aside, now time.Time) {
 		c.Samples = slices.Delete(c.Samples, 0, 1)
 	}
 	c.Samples = append(c.Samples, Sample{
-		At: now, Key: excerpt(a.Key), Detail: excerpt(a.Detail), Topic: excerpt(a.Topic), Payload: excerpt(a.Payload),
+		At: now, Key: Excerpt(a.Key, sampleLength), Detail: Excerpt(a.Detail, sampleLength),
+		Topic: Excerpt(a.Topic, sampleLength), Payload: Excerpt(a.Payload, sampleLength),
 	})
 }
 
@@ -81,9 +82,10 @@ func (t *Tally) Counts() []Count {
 	return counts
 }
 
-func excerpt[T string | []byte](text T) string {
-	kept := string(text[:min(len(text), sampleLength)])
-	if len(text) > sampleLength {
+// Excerpt copies the first length bytes of text, as valid UTF-8, and marks a cut.
+func Excerpt[T string | []byte](text T, length int) string {
+	kept := string(text[:min(len(text), length)])
+	if len(text) > length {
 		kept += "…"
 	}
 	return strings.Clone(strings.ToValidUTF8(kept, "\uFFFD"))

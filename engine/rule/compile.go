@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // gateways often have no zone files
 	"unicode"
 
 	"weir/engine/expr"
@@ -17,7 +16,6 @@ import (
 
 const (
 	defaultOutOfOrder = 10 * time.Second
-	defaultTimeField  = "timestamp"
 	maxName           = 128
 )
 
@@ -135,25 +133,6 @@ func (c *compiler) source() {
 	}
 }
 
-// ParseZone reads a time zone: a name such as Europe/Berlin, or a fixed offset such as +08:00.
-func ParseZone(name string) (*time.Location, error) {
-	name = strings.TrimSpace(name)
-	if strings.EqualFold(name, "UTC") || name == "Z" {
-		return time.UTC, nil
-	}
-	for _, layout := range []string{"-07:00", "-0700", "-07"} {
-		if t, err := time.Parse(layout, strings.TrimPrefix(name, "UTC")); err == nil {
-			_, offset := t.Zone()
-			return time.FixedZone(name, offset), nil
-		}
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" {
-		return nil, strict.Mistake(fmt.Sprintf("there is no time zone %.48q", name), "write a name such as Europe/Berlin, with its capitals, or an offset such as +08:00")
-	}
-	return zone, nil
-}
-
 func (c *compiler) filters(texts []string, path ...string) []Filter {
 	var filters []Filter
 	for i, text := range texts {
@@ -192,7 +171,7 @@ func (c *compiler) keyAndTime() {
 	case strings.HasPrefix(name, "$") && name != expr.KeyField:
 		c.refuse(fmt.Sprintf("%.48q is not a time", name), "write a field, or "+Arrival+" for the time of arrival", "time")
 	default:
-		p.Time = c.slot(cmp.Or(name, defaultTimeField), "time")
+		p.Time = c.slot(cmp.Or(name, DefaultTime), "time")
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 // EngineID is the rule id under which weir raises alerts about itself. No user's rule may have it.
 const EngineID = "weir"
 
+// DefaultTime is the field in which a rule finds the time unless it names another.
+const DefaultTime = "timestamp"
+
 // Arrival is the time field that stands for processing time.
 const Arrival = "$arrival"
 

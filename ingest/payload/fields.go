@@ -6,8 +6,6 @@ const (
 	noSlot = -1
 	// bareField is the name of a payload or an element that is not an object.
 	bareField = "value"
-	// defaultTimeField is where a rule finds the time unless it says otherwise.
-	defaultTimeField = "timestamp"
 	// Up to this many names are quicker to compare than to hash.
 	fewNames = 16
 )

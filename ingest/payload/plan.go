@@ -150,7 +150,7 @@ func (d *Decoder) timingFor(g *group, p *rule.Program, slots []int) *timing {
 	if p.Time >= 0 {
 		slot = slots[p.Time]
 	} else if d.options.Replay {
-		slot = g.fields.add(expr.Field(defaultTimeField))
+		slot = g.fields.add(expr.Field(rule.DefaultTime))
 	}
 	for _, t := range g.timings {
 		if t.slot == slot && t.timeline == line {

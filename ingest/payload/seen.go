@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"weir/engine/expr"
+	"weir/engine/report"
 )
 
 // Sampling is rationed, so that it costs the same at any rate of messages.
@@ -65,7 +65,7 @@ func (d *Decoder) Seen() Seen {
 	for _, w := range d.observer.active() {
 		seen.Rules = append(seen.Rules, SeenRule{
 			Rule: w.program.ID, Missing: w.missing(), Fields: w.fieldsSeen(),
-			BadTimes: w.badTimes, BadTime: excerpt(w.badTime, exampleLength),
+			BadTimes: w.badTimes, BadTime: report.Excerpt(w.badTime, exampleLength),
 		})
 	}
 	slices.SortStableFunc(seen.Rules, func(a, b SeenRule) int { return cmp.Compare(a.Rule, b.Rule) })
@@ -96,7 +96,7 @@ func (d *Decoder) sampleGroup(g *group, fields []SeenField) {
 
 // sample adds fields to what is known of a topic. The topic that was sampled longest ago makes room.
 func (o *observer) sample(topic string, now int64, fields []SeenField) *SeenTopic {
-	topic = excerpt(topic, nameLength)
+	topic = report.Excerpt(topic, nameLength)
 	t := o.topics[topic]
 	if t == nil {
 		if len(o.topics) == sampledTopics {
@@ -156,7 +156,7 @@ func (l *fieldLister) walk(path expr.Path, value []byte) {
 	case len(l.fields) >= sampledFields:
 	case value[0] == '{' && len(path) < sampledDepth:
 		l.scanner.members(value, func(name, member []byte) {
-			l.walk(append(path, expr.Segment{Name: excerpt(name, nameLength), Index: -1}), member)
+			l.walk(append(path, expr.Segment{Name: report.Excerpt(name, nameLength), Index: -1}), member)
 		})
 	case value[0] == '[' && len(path) < sampledDepth && len(path) > 0:
 		l.eachItem(value, func(i int, item []byte) { l.walk(append(path, expr.Segment{Index: i}), item) })
@@ -182,14 +182,5 @@ func (l *fieldLister) add(path expr.Path, value []byte) {
 	if len(path) == 0 {
 		path = expr.Field(bareField)
 	}
-	l.fields = append(l.fields, SeenField{Path: excerpt(path.String(), nameLength), Example: excerpt(value, exampleLength)})
-}
-
-// excerpt copies the start of text, as valid UTF-8.
-func excerpt[T string | []byte](text T, length int) string {
-	kept := strings.ToValidUTF8(strings.Clone(string(text[:min(len(text), length)])), "\uFFFD")
-	if len(text) > length {
-		kept += "…"
-	}
-	return kept
+	l.fields = append(l.fields, SeenField{Path: report.Excerpt(path.String(), nameLength), Example: report.Excerpt(value, exampleLength)})
 }

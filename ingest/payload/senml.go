@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"weir/engine/expr"
+	"weir/engine/report"
 )
 
 // The labels of RFC 8428, in the order of senmlLabels.
@@ -127,7 +128,7 @@ func (d *Decoder) checkSenMLRecord(record []byte, v []expr.Value) error {
 	if bytes.IndexByte(record, '_') >= 0 {
 		d.senml.scanner.members(record, func(label, _ []byte) {
 			if bytes.HasSuffix(label, []byte("_")) {
-				err = fmt.Errorf("the SenML label %q must be understood, and weir does not know it", excerpt(label, exampleLength))
+				err = fmt.Errorf("the SenML label %q must be understood, and weir does not know it", report.Excerpt(label, exampleLength))
 			}
 		})
 	}
@@ -183,5 +184,5 @@ func senmlNanos(v *expr.Value) (int64, error) {
 			return nanos, nil // milliseconds, against the RFC but not in doubt
 		}
 	}
-	return 0, fmt.Errorf("%w: the time %q is not a number of seconds", errSenML, excerpt(v.Text, exampleLength))
+	return 0, fmt.Errorf("%w: the time %q is not a number of seconds", errSenML, report.Excerpt(v.Text, exampleLength))
 }

@@ -72,7 +72,7 @@ func (d *Decoder) readSparkplug(g *group) error {
 	case metrics == 0:
 		d.setAside(report.NoValue, "the payload has no metrics", data)
 	case unborn > 0:
-		d.unknownAlias = unknownAlias{excerpt(d.message.Topic, nameLength), d.now}
+		d.unknownAlias = unknownAlias{report.Excerpt(d.message.Topic, nameLength), d.now}
 		d.setAside(report.BadPayload, fmt.Sprintf("%d of %d metrics lack a name or a data type that no birth message has given", unborn, metrics), data)
 	}
 	return err

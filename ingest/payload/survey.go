@@ -121,7 +121,7 @@ func (d *Decoder) CheckTimes() error {
 		if !w.untimed || !needsTime(p) || d.timelineOf(p).first != 0 {
 			continue
 		}
-		field := defaultTimeField
+		field := rule.DefaultTime
 		if p.Time >= 0 {
 			field = p.Fields[p.Time].String()
 		}

@@ -103,7 +103,7 @@ func (w *watch) missing() []string {
 	}
 	var names []string
 	for slot, path := range p.Fields {
-		if name := path.String(); !w.carried[slot] && (slot != p.Time || name != defaultTimeField) {
+		if name := path.String(); !w.carried[slot] && (slot != p.Time || name != rule.DefaultTime) {
 			names = append(names, name)
 		}
 	}

@@ -65,7 +65,7 @@ func Load(path string) (*Config, error) {
 		c.Broker = &broker.Config{Listen: broker.DefaultListen}
 		return c, nil
 	}
-	data, err := readFile(path)
+	data, err := ReadFile(path)
 	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
 		err = cause.Err
 	}
@@ -75,15 +75,18 @@ func Load(path string) (*Config, error) {
 	return Parse(path, data, os.LookupEnv)
 }
 
-// readFile stops just past the size that strict refuses, so that a device or a huge file is refused quickly.
-func readFile(path string) ([]byte, error) {
+// ReadFile reads a file for strict.Parse.
+func ReadFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, strict.MaxFile+1))
+	return Read(f)
 }
+
+// Read stops just past the size that strict.Parse refuses, so that a device or a huge file is refused quickly.
+func Read(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, strict.MaxFile+1)) }
 
 // Parse reads a configuration, with getenv giving the value of each ${NAME}. The error is strict.Errors.
 func Parse(path string, data []byte, getenv func(string) (string, bool)) (*Config, error) {

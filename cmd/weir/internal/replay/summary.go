@@ -82,13 +82,10 @@ func plural(n int64, noun string) string {
 
 // printable shortens text from an input, and keeps it from driving the terminal.
 func printable(text string, length int) string {
-	if len(text) > length {
-		text = text[:length] + "…"
-	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, text)
+	}, report.Excerpt(text, length))
 }
