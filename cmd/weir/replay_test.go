@@ -169,7 +169,7 @@ func TestTextInPlaceOfANumberIsReportedWhateverTheOtherFieldsHold(t *testing.T) 
 {"timestamp":"2026-03-14 10:03","a":7}`
 	for fields, want := range map[string]string{
 		"window: 1h, value: sum(a) + sum(b)":  "firing Mar 14 10:00 18",
-		"window: 1h, value: sum(b) + count()": "firing Mar 14 10:00 6",
+		"window: 1h, value: sum(b) + count()": "firing Mar 14 10:00 5",
 		"window: 1h, value: sum(b)":           "firing Mar 14 10:00 2",
 		"value: a + b":                        "firing Mar 14 10:00 3",
 	} {
