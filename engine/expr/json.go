@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -62,15 +63,16 @@ func appendEscape(dst []byte, c byte) []byte {
 // AppendPayload appends a message for use inside JSON: itself, on one line,
 // if it is valid JSON, and otherwise as a string.
 func AppendPayload(dst, payload []byte) []byte {
-	// fastjson is several times quicker, but has no bound on nesting other than the length of its input.
+	// fastjson is several times quicker, but has no bound on nesting other than the length of its input,
+	// and lets control characters through in a string that has escapes.
 	const shallow = 1024
 
 	body := bytes.TrimRight(payload, "\x00")
 	if !utf8.Valid(body) {
 		return AppendJSONString(dst, payload)
 	}
-	oneLine := bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0
-	if oneLine && len(body) <= shallow && fastjson.ValidateBytes(body) == nil {
+	isControl := func(c byte) bool { return c < ' ' }
+	if len(body) <= shallow && !slices.ContainsFunc(body, isControl) && fastjson.ValidateBytes(body) == nil {
 		return append(dst, body...)
 	}
 	compact := bytes.NewBuffer(dst)

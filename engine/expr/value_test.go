@@ -62,7 +62,7 @@ func TestParseNumberRoundsAsStrconvDoes(t *testing.T) {
 }
 
 func FuzzPayloadIsAlwaysOneLineOfJSON(f *testing.F) {
-	for _, payload := range []string{`{"a":[1,"é"]}`, "{\n \"a\": 1\r\n}", `{"t":nan}`, "21.5\x00", "\xff\"\\\x01", "", `"\u+123"`, strings.Repeat("[", 20_000)} {
+	for _, payload := range []string{`{"a":[1,"é"]}`, "{\n \"a\": 1\r\n}", `{"t":nan}`, "21.5\x00", "\xff\"\\\x01", "", `"\u+123"`, "\"\x12\\b\"", strings.Repeat("[", 20_000)} {
 		f.Add([]byte(payload))
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
