@@ -30,6 +30,7 @@ type device struct {
 	*inbox.Link
 	input   *Input
 	outflow outflow
+	quota   quota
 
 	// These belong to the goroutine that reads.
 	client *mochi.Client // nil before the login
@@ -40,7 +41,8 @@ type device struct {
 
 // serve returns when the client has gone or ctx has ended.
 func (in *Input) serve(ctx context.Context, conn net.Conn) {
-	d := &device{input: in, outflow: outflow{acked: make(chan struct{}, 1)}}
+	d := &device{input: in}
+	d.quota.write = d.writePacket
 	d.Link = in.inbox.Open(conn, inbox.LinkOptions{Buffer: readBuffer, Screen: d.screen})
 	defer d.Close()
 	defer context.AfterFunc(ctx, func() { _ = d.Close() })()
@@ -58,17 +60,25 @@ func (in *Input) serve(ctx context.Context, conn net.Conn) {
 	if err := in.server.EstablishConnection(name, d); errors.Is(err, errBadTopic) {
 		in.trouble("bad_publish", fmt.Sprintf("client %.64q was disconnected: %v", d.client.ID, err), "correct the device's topic")
 	}
+	if d.client != nil {
+		in.sessions.leave(d.client)
+	}
 }
 
-// admit follows a good login.
+// admit follows a good login, before it is answered.
 func (d *device) admit(client *mochi.Client) {
 	d.client = client
 	if client.Properties.Props.AssignedClientID == "" {
 		d.sender = client.ID
 	}
-	// Once a subscriber's Receive Maximum is reached, mochi loses count and never sends to it again.
+	// The quota is kept here, so mochi is told of none.
+	d.quota.limit, client.Properties.Props.ReceiveMaximum = int(client.Properties.Props.ReceiveMaximum), 0
 	client.State.Inflight.ResetSendQuota(0)
-	d.outflow.limit.Store(int64(client.Properties.Props.ReceiveMaximum))
+	for _, p := range d.input.sessions.begin(client) {
+		if p.FixedHeader.Type == packets.Pubrel && !client.Properties.Clean {
+			d.quota.unacked++ // a QoS 2 message keeps its place until PUBCOMP
+		}
+	}
 	_ = d.Link.SetDeadline(time.Time{}) // fails only on a closed connection, which the next read reports
 	keepAlive := time.Duration(client.State.Keepalive) * time.Second
 	d.Admit(d.sender, client.Properties.ProtocolVersion == mqtt5, keepAlive*3/2)
@@ -77,11 +87,20 @@ func (d *device) admit(client *mochi.Client) {
 // SetDeadline ignores mochi's keep-alive, which cannot see publishes. The link keeps it instead.
 func (d *device) SetDeadline(time.Time) error { return nil }
 
-// Write drops a client that has stopped reading.
-func (d *device) Write(p []byte) (int, error) {
+// Write takes one whole packet from mochi.
+func (d *device) Write(packet []byte) (int, error) {
+	if err := d.quota.send(packet); err != nil {
+		return 0, err
+	}
+	return len(packet), nil
+}
+
+// writePacket drops a client that has stopped reading.
+func (d *device) writePacket(packet []byte) error {
 	giveUp := time.AfterFunc(writeTimeout, func() { _ = d.Close() })
 	defer giveUp.Stop()
-	return d.Link.Write(p)
+	_, err := d.Link.Write(packet)
+	return err
 }
 
 func (d *device) screen(p *inbox.Publish) error {

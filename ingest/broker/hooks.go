@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,30 +8,6 @@ import (
 	mochi "github.com/mochi-mqtt/server/v2"
 	"github.com/mochi-mqtt/server/v2/packets"
 )
-
-// users holds each user's password as a digest, so that comparing takes the same time whatever its length.
-type users map[string][sha256.Size]byte
-
-func loadUsers(configured []User) (users, error) {
-	loaded := users{}
-	for _, user := range configured {
-		password, err := user.Password.OrFile(user.PasswordFile)
-		if err = errors.Join(err, user.Validate()); err != nil {
-			return nil, fmt.Errorf("broker user %q: %w", user.Username, err)
-		}
-		if _, twice := loaded[user.Username]; twice {
-			return nil, fmt.Errorf("broker user %q is listed twice; keep one", user.Username)
-		}
-		loaded[user.Username] = sha256.Sum256([]byte(password))
-	}
-	return loaded, nil
-}
-
-func (u users) admit(username, password []byte) bool {
-	want, known := u[string(username)]
-	got := sha256.Sum256(password)
-	return len(u) == 0 || subtle.ConstantTimeCompare(want[:], got[:]) == 1 && known
-}
 
 // hooks is how mochi calls back.
 type hooks struct {
@@ -49,7 +23,8 @@ func (h *hooks) ID() string { return "weir" }
 
 func (h *hooks) Provides(hook byte) bool {
 	return slices.Contains([]byte{
-		mochi.OnConnectAuthenticate, mochi.OnSessionEstablished, mochi.OnDisconnect, mochi.OnWill, mochi.OnWillSent,
+		mochi.OnConnectAuthenticate, mochi.OnSessionEstablish, mochi.OnSessionEstablished, mochi.OnDisconnect,
+		mochi.OnQosPublish, mochi.OnClientExpired, mochi.OnWill, mochi.OnWillSent,
 		mochi.OnACLCheck, mochi.OnPacketSent, mochi.OnPublishDropped, mochi.OnRetainedExpired,
 		mochi.OnPacketRead, mochi.OnSubscribe, mochi.OnSubscribed, mochi.OnUnsubscribe, mochi.OnPacketEncode,
 	}, hook)
@@ -64,9 +39,19 @@ func (h *hooks) OnConnectAuthenticate(client *mochi.Client, login packets.Packet
 	return false
 }
 
-func (h *hooks) OnSessionEstablished(client *mochi.Client, _ packets.Packet) {
+func (h *hooks) OnSessionEstablish(client *mochi.Client, _ packets.Packet) {
 	deviceOf(client).admit(client)
 }
+
+func (h *hooks) OnSessionEstablished(client *mochi.Client, _ packets.Packet) {
+	deviceOf(client).outflow.resumed.Store(true)
+}
+
+func (h *hooks) OnQosPublish(client *mochi.Client, packet packets.Packet, _ int64, _ int) {
+	h.input.sessions.queue(client, packet)
+}
+
+func (h *hooks) OnClientExpired(client *mochi.Client) { h.input.sessions.expire(client) }
 
 func (h *hooks) OnDisconnect(client *mochi.Client, _ error, sessionEnds bool) {
 	// After a broken connection, many clients resend even though they asked for a clean session.
@@ -107,16 +92,15 @@ func (h *hooks) OnSubscribed(client *mochi.Client, _ packets.Packet, grants []by
 }
 
 func (h *hooks) OnPacketSent(client *mochi.Client, packet packets.Packet, _ []byte) {
-	if packet.FixedHeader.Type == packets.Publish {
-		d := deviceOf(client)
-		d.outflow.sent(packet.FixedHeader.Qos, d.Done())
+	if packet.FixedHeader.Type == packets.Publish && !packet.FixedHeader.Dup { // no room was made for a resend
+		deviceOf(client).outflow.unsent.Add(-1)
 	}
 }
 
 func (h *hooks) OnPacketRead(client *mochi.Client, packet packets.Packet) (packets.Packet, error) {
 	kind := packet.FixedHeader.Type
 	if kind == packets.Puback || kind == packets.Pubcomp || kind == packets.Pubrec && packet.ReasonCode >= packets.ErrUnspecifiedError.Code {
-		deviceOf(client).outflow.acknowledged()
+		return packet, deviceOf(client).quota.acknowledged()
 	}
 	return packet, nil
 }

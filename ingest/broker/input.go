@@ -42,6 +42,7 @@ type Input struct {
 	inbox    *inbox.Inbox
 	log      *slog.Logger
 	own      func(topic, payload []byte) bool // may be nil
+	sessions sessions
 	retained retained
 	typical  atomic.Int64 // a running mean of the sizes of messages for subscribers
 	troubles troubles
@@ -62,6 +63,7 @@ func New(c Config, o ingest.Options) (*Input, error) {
 	}
 	o = o.WithDefaults()
 	in := &Input{server: newServer(), inbox: inbox.New(o), log: o.Log, own: o.Own}
+	in.sessions.input, in.sessions.byID = in, map[string]*session{}
 	if err := in.server.AddHook(&hooks{input: in, users: users}, nil); err != nil {
 		return nil, err
 	}
@@ -89,7 +91,7 @@ func newServer() *mochi.Server {
 	can.TopicAliasMaximum = 0            // every PUBLISH carries its topic
 	return mochi.New(&mochi.Options{
 		Capabilities: can, SysTopicResendInterval: int64(sysEvery.Seconds()),
-		ClientNetWriteBufferSize: 1,                             // no buffering: the writer may stop to wait for an acknowledgement
+		ClientNetWriteBufferSize: 1,                             // no buffering, so that each write is one packet
 		Logger:                   slog.New(slog.DiscardHandler), // it logs whole packets, passwords included
 	})
 }

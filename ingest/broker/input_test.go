@@ -30,6 +30,7 @@ type gateway struct {
 	config Config
 	disk   looptest.Disk
 	addr   string
+	input  *Input
 	*looptest.Loop
 }
 
@@ -49,7 +50,7 @@ func (g *gateway) restart() {
 	}
 	in, err := New(g.config, ingest.Options{MaxPayload: 100_000, Own: func(_, payload []byte) bool { return string(payload) == "own alert" }})
 	servertest.Must(g.t, err)
-	g.addr, g.Loop = in.Addr(), looptest.Start(g.t, in, &g.disk)
+	g.addr, g.input, g.Loop = in.Addr(), in, looptest.Start(g.t, in, &g.disk)
 }
 
 func (g *gateway) device() *looptest.Device { return looptest.Connect(g.t, connect.MQTT{URL: g.addr}) }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,46 +18,16 @@ const (
 	// because readings matter more.
 	patience       = 3 * time.Second
 	patiencePeriod = 30 * time.Second
-
-	maxRetainedBytes = 16 << 20
-	// retainedOverhead is roughly what mochi spends on a retained message besides its topic and payload.
-	retainedOverhead = 1 << 10
 )
 
 // outflow lets a subscriber ride out a burst. Mochi itself drops whatever does not fit its queue.
 type outflow struct {
 	unsent  atomic.Int64
-	unacked atomic.Int64
-	limit   atomic.Int64 // on unacked: an MQTT 5 client's Receive Maximum, or zero for none
-	acked   chan struct{}
+	resumed atomic.Bool // the login is answered, and the session's backlog written
 
 	mu          sync.Mutex
 	periodStart time.Time
 	waited      time.Duration
-}
-
-// sent follows the writing of a message, and holds the writer back while the subscriber can take no more.
-func (o *outflow) sent(qos byte, gone <-chan struct{}) {
-	o.unsent.Add(-1)
-	if qos == 0 {
-		return
-	}
-	o.unacked.Add(1)
-	for limit := o.limit.Load(); limit > 0 && o.unacked.Load() >= limit; {
-		select {
-		case <-o.acked:
-		case <-gone:
-			return
-		}
-	}
-}
-
-func (o *outflow) acknowledged() {
-	o.unacked.Add(-1)
-	select {
-	case o.acked <- struct{}{}:
-	default:
-	}
 }
 
 // makeRoom waits until the subscriber can take one more message of about that size,
@@ -66,7 +35,8 @@ func (o *outflow) acknowledged() {
 func (o *outflow) makeRoom(client *mochi.Client, size int64) bool {
 	fit := 1 + maxHeldBytes/max(size, 1)
 	behind := func() bool {
-		return int64(client.State.Inflight.Len()) >= min(fit, maxInflight) || !client.Closed() && o.unsent.Load() >= min(fit, maxUnsent)
+		busy := !o.resumed.Load() || o.unsent.Load() >= min(fit, maxUnsent)
+		return int64(client.State.Inflight.Len()) >= min(fit, maxInflight) || busy && !client.Closed()
 	}
 	if behind() && !o.waitWhile(behind, client) {
 		return false
@@ -91,41 +61,4 @@ func (o *outflow) waitWhile(behind func() bool, client *mochi.Client) bool {
 		o.waited += time.Since(start)
 	}
 	return true
-}
-
-// retained bounds the memory that retained messages take.
-type retained struct {
-	mu    sync.Mutex
-	sizes map[string]int // by topic
-	total int
-}
-
-// fits accounts for a topic's new retained payload, if there is room. An empty one clears the topic.
-func (r *retained) fits(topic string, payload int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	others := r.total - r.sizes[topic]
-	if payload == 0 {
-		delete(r.sizes, topic)
-		r.total = others
-		return true
-	}
-	size := len(topic) + payload + retainedOverhead
-	if others+size > maxRetainedBytes {
-		return false
-	}
-	if r.sizes == nil {
-		r.sizes = map[string]int{}
-	}
-	r.sizes[topic], r.total = size, others+size
-	return true
-}
-
-func (in *Input) mayRetain(topic string, payload int) bool {
-	if in.retained.fits(topic, payload) {
-		return true
-	}
-	in.trouble("retained_full", fmt.Sprintf("retained messages have reached their limit of %d MiB; new ones are delivered but not kept", maxRetainedBytes>>20),
-		"clear old ones by publishing empty retained messages")
-	return false
 }

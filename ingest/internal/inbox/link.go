@@ -115,9 +115,6 @@ func (l *Link) Close() error {
 	return l.Conn.Close()
 }
 
-// Done is closed once the link has begun to finish.
-func (l *Link) Done() <-chan struct{} { return l.closed }
-
 func (l *Link) isClosed() bool {
 	select {
 	case <-l.closed:
