@@ -13,26 +13,22 @@ import (
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
+	"github.com/gorilla/websocket"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"weir/engine/report"
 )
-
-// TopicError is a failure that concerns one Kafka topic, which Explain then names.
-type TopicError struct {
-	Topic string
-	Err   error
-}
-
-func (e *TopicError) Error() string { return "topic " + e.Topic + ": " + e.Err.Error() }
-
-func (e *TopicError) Unwrap() error { return e.Err }
 
 // Explain puts a failure to connect into words, with what to do about it. The remedy may be empty.
 func Explain(err error) (cause, remedy string) {
 	if topic, ok := errors.AsType[*TopicError](err); ok {
 		cause, remedy = Explain(topic.Err)
 		return topic.Topic + ": " + cause, remedy
+	}
+	if leader, ok := errors.AsType[*leaderError](err); ok {
+		cause, _ = Explain(leader.err)
+		return "the cluster names " + leader.address + " as the topic's broker, but " + cause,
+			"make that address reachable from this gateway, or correct the broker's advertised.listeners"
 	}
 	for _, explain := range []func(error) (string, string){explainTLS, explainRefusal, explainNetwork} {
 		if cause, remedy := explain(err); cause != "" {
@@ -82,6 +78,8 @@ func explainRefusal(err error) (cause, remedy string) {
 		return "the broker refused the client id", "set client_id to one that it allows"
 	case isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID):
 		return "the topic does not exist", "create it, or correct its name"
+	case errors.Is(err, websocket.ErrBadHandshake):
+		return "the server refused the WebSocket connection", "check the port, and the url's path, which is often /mqtt"
 	case isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed):
 		return "this user may not use the topic", "grant it access in Kafka's ACLs"
 	}
@@ -107,11 +105,16 @@ func explainNetwork(err error) (cause, remedy string) {
 		return "there is no route to the server" + at, "check the address and this gateway's network"
 	case errors.Is(err, context.DeadlineExceeded), netErr != nil && netErr.Timeout():
 		return "the server" + at + " did not answer in time", "check the address, the network and any firewall between"
-	case isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE):
+	case HungUp(err):
 		return "the server" + at + " closed the connection",
 			"if it keeps doing so, check whether this port needs TLS, a client certificate or a login"
 	}
 	return "", ""
+}
+
+// HungUp reports whether err means that the server closed the connection.
+func HungUp(err error) bool {
+	return isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE) || has[*websocket.CloseError](err)
 }
 
 func has[E error](err error) bool {

@@ -4,19 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 const defaultKafkaPort = "9092"
-
-var kafkaTopic = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 // Kafka says how to reach a Kafka cluster.
 type Kafka struct {
@@ -95,8 +94,12 @@ func (k Kafka) Options() ([]kgo.Opt, error) {
 	if err := k.Validate(); err != nil {
 		return nil, err
 	}
+	// A broker's refusal of a newer ApiVersions costs a round trip, and librdkafka's test cluster garbles it.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 2)
 	options := []kgo.Opt{
 		kgo.SeedBrokers(k.seeds()...), kgo.ClientID("weir"), kgo.DialTimeout(dialTimeout), kgo.DisableClientMetrics(),
+		kgo.MaxVersions(versions),
 	}
 	if k.TLS != nil {
 		config, err := k.TLS.Client()
@@ -117,12 +120,4 @@ func (k Kafka) Options() ([]kgo.Opt, error) {
 		options = append(options, kgo.SASL(mechanism))
 	}
 	return options, nil
-}
-
-// CheckKafkaTopic reports a name that Kafka does not allow for a topic.
-func CheckKafkaTopic(name string) error {
-	if !kafkaTopic.MatchString(name) {
-		return fmt.Errorf("%q is not a Kafka topic; use up to 249 letters, digits, dots, hyphens and underscores, and no wildcards", name)
-	}
-	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"weir/ingest"
 	"weir/ingest/connect"
 )
 
@@ -23,6 +22,9 @@ const (
 	requestTimeout = 15 * time.Second
 	// maxBatchBytes bounds a batch once decompressed. A larger one is skipped and reported.
 	maxBatchBytes = 32 << 20
+	// firstWithSoundEpochs is the Metadata version of Kafka 2.4. Earlier brokers may report a stale leader epoch,
+	// and then refuse every fetch that quotes it.
+	firstWithSoundEpochs = 9
 )
 
 func (c Config) newClient() (*kgo.Client, error) {
@@ -44,6 +46,13 @@ func (c Config) metadata(ctx context.Context, client *kgo.Client) ([]kmsg.Metada
 	if err != nil {
 		return nil, err
 	}
+	if response.Version < firstWithSoundEpochs {
+		for _, t := range response.Topics {
+			for i := range t.Partitions {
+				t.Partitions[i].LeaderEpoch = noEpoch
+			}
+		}
+	}
 	return response.Topics, nil
 }
 
@@ -58,22 +67,6 @@ func (c Config) usable(t *kmsg.MetadataResponseTopic) error {
 		}
 	}
 	return nil
-}
-
-// Check logs in, and looks for each topic and partition.
-func (c Config) Check(ctx context.Context) error {
-	client, err := c.newClient()
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	topics, err := c.metadata(ctx, client)
-	for i := range topics {
-		if trouble := c.usable(&topics[i]); trouble != nil && topics[i].Topic != nil {
-			err = errors.Join(err, &connect.TopicError{Topic: *topics[i].Topic, Err: trouble})
-		}
-	}
-	return err
 }
 
 // route says where a partition is to be fetched from.
@@ -105,32 +98,6 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 		if !backoff.Wait(ctx) {
 			return
 		}
-	}
-}
-
-// report wakes the loop when the status changes, which a silent broker makes it do with nothing else happening.
-func (in *Input) report(ctx context.Context) {
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			in.logStatus()
-		}
-	}
-}
-
-func (in *Input) logStatus() {
-	now := in.Status()
-	in.mu.Lock()
-	was := in.logged
-	in.logged = now
-	in.mu.Unlock()
-	ingest.LogChange(in.log, was, now)
-	if now.Up != was.Up || !now.CaughtUp && now.Up || len(now.Problems) != len(was.Problems) {
-		in.wake()
 	}
 }
 

@@ -126,12 +126,27 @@ func (f *fetcher) request(sources []*source, sated bool) *kmsg.FetchRequest {
 	return request
 }
 
+// byName keeps a fetch to the last version that names topics, for a cluster that has given them no ids.
+type byName struct{ *kmsg.FetchRequest }
+
+func (byName) MaxVersion() int16 { return 12 }
+
+func (f *fetcher) ask(ctx context.Context, request *kmsg.FetchRequest) (*kmsg.FetchResponse, error) {
+	var versioned kmsg.Request = request
+	if slices.ContainsFunc(request.Topics, func(t kmsg.FetchRequestTopic) bool { return t.TopicID == topicID{} }) {
+		versioned = byName{request}
+	}
+	answer, err := f.broker.Request(ctx, versioned)
+	if err != nil {
+		return nil, err
+	}
+	response := answer.(*kmsg.FetchResponse)
+	return response, kerr.ErrorForCode(response.ErrorCode)
+}
+
 // fetch reports whether it brought any records.
 func (f *fetcher) fetch(ctx context.Context, sources []*source, sated bool) (served bool) {
-	response, err := f.request(sources, sated).RequestWith(ctx, f.broker)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
+	response, err := f.ask(ctx, f.request(sources, sated))
 	if err != nil {
 		f.budget = max(f.budget/4, minShare)
 		f.fail(ctx, err, sources...)
@@ -155,10 +170,24 @@ func (f *fetcher) fetch(ctx context.Context, sources []*source, sated bool) (ser
 			}
 		}
 	}
+	if response.ThrottleMillis > 0 {
+		f.excuseUntil(time.Now().Add(time.Duration(response.ThrottleMillis) * time.Millisecond))
+		return served
+	}
 	for _, s := range sources {
 		s.passedOver = s.passedOver || !served && s.owed()
 	}
 	return served
+}
+
+// excuseUntil keeps a broker that enforces a quota from being taken for stalled. It answers with nothing,
+// and franz-go then holds back the next request for as long as it was told. Input.mu must be held.
+func (f *fetcher) excuseUntil(resume time.Time) {
+	for _, s := range f.sources {
+		if s.trouble == nil {
+			s.heardAt, s.waitingSince = resume, resume
+		}
+	}
 }
 
 // take needs Input.mu held.

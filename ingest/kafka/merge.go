@@ -134,7 +134,10 @@ func (in *Input) takeDelivery(p *partition) (lost string) {
 		return d.lost
 	}
 	p.decoded, p.read.id = max(p.decoded, p.read.offset), d.end.id
-	p.unread, p.heardAt = p.next.offset-p.read.offset, time.Now()
+	p.unread = p.next.offset - p.read.offset
+	if now := time.Now(); now.After(p.heardAt) {
+		p.heardAt = now
+	}
 	select {
 	case p.hungry <- struct{}{}:
 	default:

@@ -61,7 +61,7 @@ type partition struct {
 	deliveries   []delivery
 	hungry       chan struct{} // tells the fetcher that deliveries has been emptied
 	trouble      error
-	heardAt      time.Time // the last good answer, or when there was again a need to ask
+	heardAt      time.Time // the last good answer, or when there was again a need or leave to ask
 	passedOver   bool      // it was asked for, and the answer had nothing for any partition
 	waitingSince time.Time // when the merge began to wait for it
 	behind       bool      // a backlog has been seen and is not yet read

@@ -54,3 +54,29 @@ func (in *Input) Status() ingest.Status {
 	}
 	return status
 }
+
+// report wakes the loop when the status changes, which a silent broker makes it do with nothing else happening.
+func (in *Input) report(ctx context.Context) {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			in.logStatus()
+		}
+	}
+}
+
+func (in *Input) logStatus() {
+	now := in.Status()
+	in.mu.Lock()
+	was := in.logged
+	in.logged = now
+	in.mu.Unlock()
+	ingest.LogChange(in.log, was, now)
+	if now.Up != was.Up || !now.CaughtUp && now.Up || len(now.Problems) != len(was.Problems) {
+		in.wake()
+	}
+}

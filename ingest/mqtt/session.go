@@ -3,13 +3,10 @@ package mqtt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
@@ -54,7 +51,7 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 		err := s.dial(ctx)
 		if err == nil {
 			err = s.serve(ctx)
-			if closedByBroker(err) {
+			if connect.HungUp(err) {
 				evictions = s.evictions + 1
 			}
 			if evictions < evictionsToBlame {
@@ -72,10 +69,6 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 			return
 		}
 	}
-}
-
-func closedByBroker(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
 // blame names the likely cause when a broker keeps taking our connection and then closing it.

@@ -158,11 +158,6 @@ func (c WebhookConfig) endpoint() (*url.URL, error) {
 	return u, nil
 }
 
-// rank orders the severities, and is -1 for any other word.
-func rank(severity string) int {
-	return slices.Index([]string{"info", "warning", "critical"}, severity)
-}
-
 // What HTTP allows in a header. x/net's httpguts would say the same, but links a second copy of the Unicode tables.
 var (
 	headerName  = regexp.MustCompile("^[-0-9A-Za-z!#$%&'*+.^_`|~]+$")

@@ -1,17 +1,11 @@
 package forward
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"weir/ingest/connect"
-	"weir/store/state"
 )
 
 // destination is what the kinds of output have in common.
@@ -43,8 +37,8 @@ func (c KafkaConfig) destination() (destination, error) {
 		return destination{}, err
 	}
 	address := c.Address() + "/" + c.Topic
-	return destination{c.Route, c.Topics, "kafka", address, address, func(topic, role string) sender {
-		return &kafkaSender{config: c.Kafka, topic: topic, create: role != checkRole}
+	return destination{c.Route, c.Topics, "kafka", address, address, func(topic, _ string) sender {
+		return &kafkaSender{config: c.Kafka, topic: topic, create: true}
 	}}, nil
 }
 
@@ -100,58 +94,4 @@ func (c Config) Name() string {
 		return "output"
 	}
 	return d.name()
-}
-
-const checkRole = "check"
-
-// Check connects to the output and looks for its Kafka topics. It sends nothing and creates nothing.
-func (c Config) Check(ctx context.Context) error {
-	d, err := c.destination(Options{})
-	if err != nil {
-		return err
-	}
-	topics := []string{d.Topic}
-	if c.Kafka != nil {
-		topics = d.all()
-	}
-	for _, topic := range topics {
-		s := d.newSender(topic, checkRole)
-		check := s.check
-		if webhook, ok := s.(*webhookSender); ok {
-			check = webhook.reach
-		}
-		err := check(ctx)
-		if s.close(); errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.TopicAuthorizationFailed) {
-			// Not wrapped: explained again, it would lose the topic's name.
-			cause, remedy := connect.Explain(err)
-			return fmt.Errorf("%s: %s; %s", topic, cause, remedy)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// filter is a Route's choice of records.
-type filter struct {
-	leastRank int
-	rules     map[string]bool
-}
-
-func (r Route) filter(kind state.Kind) filter {
-	var f filter
-	if kind == state.Alert && len(r.Severity) > 0 {
-		f.leastRank = rank(slices.MinFunc(r.Severity, func(a, b string) int { return rank(a) - rank(b) }))
-	}
-	if len(r.Rules) > 0 {
-		f.rules = map[string]bool{}
-		for _, id := range r.Rules {
-			f.rules[id] = true
-		}
-	}
-	return f
-}
-
-func (f filter) passes(e *state.Entry) bool {
-	return (f.rules == nil || f.rules[string(e.Rule)]) && (f.leastRank == 0 || rank(string(e.Severity)) >= f.leastRank)
 }

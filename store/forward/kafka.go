@@ -42,33 +42,34 @@ func (k *kafkaSender) open() error {
 	return err
 }
 
-func (k *kafkaSender) check(ctx context.Context) error {
+// find connects if need be, and asks for the topic.
+func (k *kafkaSender) find(ctx context.Context) (*connect.Topic, error) {
 	if k.client == nil {
 		if err := k.open(); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	err := k.findTopic(ctx)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return connect.FindTopic(ctx, k.client, k.topic, k.create)
+}
+
+func (k *kafkaSender) probe(ctx context.Context) error {
+	topic, err := k.find(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return topic.Probe(ctx, kmsg.ACLOperationWrite)
+}
+
+func (k *kafkaSender) check(ctx context.Context) error {
+	err := k.probe(ctx)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		k.close()
 	}
 	return err
-}
-
-func (k *kafkaSender) findTopic(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &k.topic}}
-	request.AllowAutoTopicCreation = k.create
-	response, err := request.RequestWith(ctx, k.client)
-	if err != nil {
-		return err
-	}
-	if len(response.Topics) != 1 {
-		return kerr.UnknownTopicOrPartition
-	}
-	return kerr.ErrorForCode(response.Topics[0].ErrorCode)
 }
 
 type produced struct {
@@ -78,7 +79,9 @@ type produced struct {
 
 func (k *kafkaSender) send(ctx context.Context, entries []state.Entry, trouble func(error)) (int, error) {
 	if k.client == nil {
-		if err := k.check(ctx); err != nil {
+		// Not a whole check: the records may be for none of the partitions that it would find fault with.
+		if _, err := k.find(ctx); err != nil {
+			k.close()
 			return 0, err
 		}
 	}
@@ -126,7 +129,7 @@ func (k *kafkaSender) await(ctx context.Context, results <-chan produced, count 
 				leftBefore, progress = left, time.Now()
 			} else if time.Since(progress) > stallTimeout {
 				return slices.Index(stored, false), cause
-			} else if err := k.findTopic(ctx); err != nil && ctx.Err() == nil {
+			} else if err := k.probe(ctx); err != nil && ctx.Err() == nil {
 				cause = err
 				trouble(err)
 			}

@@ -35,7 +35,7 @@ func TestKafkaGetsEachKindOnItsTopicAndAMissingOneHoldsUpNoAlert(t *testing.T) {
 	kafka := startKafka(t, "alerts", "results", "gateways")
 	output := kafkaOutput(kafka.Addr)
 	output.Kafka.Topics = Topics{Topic: "alerts", LateTopic: "late", ResultsTopic: "results", StatusTopic: "gateways"}
-	if err := output.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "late: the topic does not exist") {
+	if err := output.Check(t.Context()); err == nil || connect.Problem("", "", err).Message != "late: the topic does not exist" {
 		t.Errorf("Check gave %v", err)
 	}
 	g := start(t, t.TempDir(), output)

@@ -2,10 +2,7 @@ package forward
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
-	"syscall"
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
@@ -92,7 +89,7 @@ func (m *mqttSender) await(ctx context.Context, tokens <-chan paho.Token) error 
 			return context.Cause(ctx)
 		case <-m.client.Done():
 			err := m.client.Err()
-			if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+			if connect.HungUp(err) {
 				// Hanging up is the only way that an MQTT 3 broker has to refuse a message.
 				return refusal{err, fewDoubts}
 			}

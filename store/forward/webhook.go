@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -70,30 +68,6 @@ func sameServer(next *http.Request, earlier []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-// reach opens a connection and sends nothing on it.
-func (w *webhookSender) reach(ctx context.Context) error {
-	if err := w.check(ctx); err != nil {
-		return err
-	}
-	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: w.url}); err != nil || proxy != nil {
-		return nil // only a request would show what lies behind a proxy
-	}
-	secure, err := w.config.TLS.Client()
-	if err != nil {
-		return err
-	}
-	dialer := &net.Dialer{Timeout: checkTimeout}
-	dial, port := dialer.DialContext, "80"
-	if w.url.Scheme == "https" {
-		dial, port = (&tls.Dialer{NetDialer: dialer, Config: secure}).DialContext, "443"
-	}
-	conn, err := dial(ctx, "tcp", net.JoinHostPort(w.url.Hostname(), cmp.Or(w.url.Port(), port)))
-	if err != nil {
-		return err
-	}
-	return conn.Close()
 }
 
 func (w *webhookSender) send(ctx context.Context, entries []state.Entry, _ func(error)) (int, error) {
