@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"weir/cmd/weir/internal/config"
+	"weir/ingest/connect"
 	"weir/store/rules"
 )
 
@@ -81,18 +83,30 @@ func checkStoredRules(c *config.Config) error {
 func connectionChecks(c *config.Config) (checks []check) {
 	for _, in := range c.Inputs {
 		if in.MQTT != nil {
-			checks = append(checks, check{"input " + in.MQTT.InputName(), in.MQTT.Check})
+			checks = append(checks, check{"input " + in.MQTT.InputName(), inWords(in.MQTT.Check)})
 		} else {
-			checks = append(checks, check{"input " + in.Kafka.InputName(), in.Kafka.Check})
+			checks = append(checks, check{"input " + in.Kafka.InputName(), inWords(in.Kafka.Check)})
 		}
 	}
 	for _, out := range c.Outputs {
-		checks = append(checks, check{"output " + out.Name(), out.Check})
+		checks = append(checks, check{"output " + out.Name(), inWords(out.Check)})
 	}
 	if c.Central != nil {
 		checks = append(checks, check{"central database", c.Central.Check})
 	}
 	return checks
+}
+
+// inWords gives the failure of a connection as its cause and remedy, as a running gateway shows it.
+func inWords(try func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := try(ctx)
+		if err == nil {
+			return nil
+		}
+		cause, remedy := connect.Explain(err)
+		return errors.New(strings.TrimSuffix(cause+"; "+remedy, "; "))
+	}
 }
 
 // runChecks tries all at once, so that dead servers cost one timeout between them.
