@@ -37,10 +37,13 @@ func newEnvelope() *payload.Extractor {
 }
 
 // isCapture reports whether lines have a topic and a payload. It looks past those whose payload is null.
+// The last line may be cut short, in a long payload.
 func isCapture(lines [][]byte) bool {
 	envelope := newEnvelope()
 	for _, line := range lines {
 		switch v, err := envelope.Extract(line); {
+		case err != nil && v[captureTopic].Kind == expr.Text && bytes.Contains(line, []byte(`"payload`)):
+			return true
 		case err != nil || !opensObject(line):
 		case v[captureTopic].Kind != expr.Text:
 			return false

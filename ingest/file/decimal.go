@@ -81,7 +81,7 @@ func (t *table) decimalOf(cell []byte, c *column) (byte, error) {
 	return 0, nil
 }
 
-// appendScientific appends a number such as 1.5e3 or 1,5E-03.
+// appendScientific appends a number such as 1,5E-03. With no comma it is numeric text already, and may be an id.
 func appendScientific(json, cell []byte, c *column) (_ []byte, isNumber bool, err error) {
 	const digitsOfATime = 10
 	if !c.named || c.isKey || (bytes.IndexByte(cell, 'E') < 0 && bytes.IndexByte(cell, 'e') < 0) {
@@ -91,7 +91,7 @@ func appendScientific(json, cell []byte, c *column) (_ []byte, isNumber bool, er
 	if at := bytes.Index(cell, []byte("E+")); ok && c.isTime && at > 0 && at <= digitsOfATime {
 		return json, false, fmt.Errorf("a spreadsheet has rounded the time %q under %s; format that column as a whole number and save it again", cell, c.title)
 	}
-	if !ok {
+	if !ok || bytes.IndexByte(cell, ',') < 0 {
 		return json, false, nil
 	}
 	return expr.AppendJSONNumber(json, f), true, nil

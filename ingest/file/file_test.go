@@ -114,6 +114,11 @@ func TestACaptureMayBeginWithATombstone(t *testing.T) {
 	expect(t, Options{}, `{"topic":"k","payload":null}`+"\n"+`{"topic":"k","payload":"3"}`, "bad_payload", "k  0 3")
 }
 
+func TestACaptureMayBeginWithALongPayload(t *testing.T) {
+	long := strings.Repeat("x", 2*headSize)
+	expect(t, Options{}, `{"topic":"k","payload":"`+long+`"}`, "k  0 "+long)
+}
+
 func TestRawPayloadsWithLineBreaksAreCapturedWhole(t *testing.T) {
 	line := func(payload string) string {
 		return fmt.Sprintf(`{"tst":0,"topic":"a","payloadlen":%d,"payload":%s}`+"\n", len(payload), payload)
@@ -172,6 +177,10 @@ func TestCSVDecimalMarks(t *testing.T) {
 	expect(t, Options{}, "v,x\n1.234,\"1,5\"\n", `{"v":1.234,"x":"1,5"}`)
 	expectRefusal(t, "v\tx\n1,234\t0\n", "--decimal")
 	expectRefusal(t, "v;x\n987;0\n1.234;0\n", "--decimal")
+}
+
+func TestCSVTextThatLooksLikeANumberKeepsItsSpelling(t *testing.T) {
+	expect(t, Options{}, "a.b,v\n192.168.100.200,1.234\n12e45,2\n", `{"a":{"b":"192.168.100.200"},"v":1.234}`, `{"a":{"b":"12e45"},"v":2}`)
 }
 
 func TestCSVKeysThatDifferStayApart(t *testing.T) {

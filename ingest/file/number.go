@@ -1,6 +1,9 @@
 package file
 
-import "bytes"
+import (
+	"bytes"
+	"net/netip"
+)
 
 // groupMarks are what may stand between thousands, besides a point or a comma.
 var groupMarks = [...]string{" ", "'", "\u00a0", "\u202f", "\u2019"}
@@ -13,7 +16,17 @@ type localNumber struct {
 }
 
 // parse takes cell apart, and reports whether it is digits and marks alone.
+// An address such as 192.168.100.200 is no number, though its points could mark thousands.
 func (n *localNumber) parse(cell []byte) bool {
+	return n.split(cell) && (string(n.marks) != "..." || !isAddress(cell))
+}
+
+func isAddress(cell []byte) bool {
+	_, err := netip.ParseAddr(string(cell))
+	return err == nil
+}
+
+func (n *localNumber) split(cell []byte) bool {
 	n.groups, n.marks = n.groups[:0], n.marks[:0]
 	cell, n.negative = cutSign(cell)
 	if bytes.HasPrefix(cell, []byte(",")) {

@@ -122,6 +122,7 @@ func NewExtractor(maxDepth int, names ...string) *Extractor {
 }
 
 // Extract returns the fields in the order of their names. They are valid until the next call.
+// With an error it returns those that came before the fault.
 func (e *Extractor) Extract(object []byte) ([]expr.Value, error) {
 	clear(e.scanner.values)
 	e.scanner.text = e.scanner.text[:0]
