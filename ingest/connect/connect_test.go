@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -114,6 +115,7 @@ func TestFailuresAreExplained(t *testing.T) {
 	for words, err := range map[string]error{
 		"was refused":           dial(servertest.FreeAddr(t), nil, time.Minute),
 		"did not answer":        dial(silent.Addr, nil, 50*time.Millisecond),
+		"often /mqtt":           dial("ws://"+serve(nil), nil, time.Minute),
 		"clock":                 dial(serve(ca.Issue("future", time.Now().AddDate(1, 0, 0))), ca.Client, time.Minute),
 		"tls.server_name":       dial(serve(ca.Server), &connect.TLS{CA: ca.Client.CA, ServerName: "other"}, time.Minute),
 		"set tls.ca":            dial(serve(ca.Server), &connect.TLS{}, time.Minute),
@@ -125,6 +127,17 @@ func TestFailuresAreExplained(t *testing.T) {
 		if cause, remedy := connect.Explain(err); !strings.Contains(cause+" "+remedy, words) {
 			t.Errorf("%v: got %q and %q, want %q", err, cause, remedy, words)
 		}
+	}
+}
+
+func TestAStopDoesNotWaitForASilentWebSocketServer(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	servertest.Must(t, err)
+	defer silent.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(50*time.Millisecond, cancel).Stop()
+	if _, err := (connect.MQTT{URL: "ws://" + silent.Addr().String()}).Dial(ctx, connect.Session{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

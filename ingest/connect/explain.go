@@ -107,7 +107,7 @@ func explainNetwork(err error) (cause, remedy string) {
 		return "the server" + at + " did not answer in time", "check the address, the network and any firewall between"
 	case HungUp(err):
 		return "the server" + at + " closed the connection",
-			"if it keeps doing so, check whether this port needs TLS, a client certificate or a login"
+			"if it keeps doing so, check the password, and whether this port needs TLS, a client certificate or a login"
 	}
 	return "", ""
 }

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -89,24 +90,25 @@ func (k Kafka) seeds() []string {
 // Address is the first broker's host and port, fit for logs and names.
 func (k Kafka) Address() string { return k.seeds()[0] }
 
+// Dial opens a connection to one of the cluster's brokers.
+func (k Kafka) Dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return Dial(ctx, address, k.TLS)
+}
+
 // Options reads the password and certificate files, and returns the options that every client shares.
 func (k Kafka) Options() ([]kgo.Opt, error) {
 	if err := k.Validate(); err != nil {
+		return nil, err
+	}
+	if _, err := k.TLS.Client(); err != nil {
 		return nil, err
 	}
 	// A broker's refusal of a newer ApiVersions costs a round trip, and librdkafka's test cluster garbles it.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 2)
 	options := []kgo.Opt{
-		kgo.SeedBrokers(k.seeds()...), kgo.ClientID("weir"), kgo.DialTimeout(dialTimeout), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(k.seeds()...), kgo.ClientID("weir"), kgo.Dialer(k.Dial), kgo.DisableClientMetrics(),
 		kgo.MaxVersions(versions),
-	}
-	if k.TLS != nil {
-		config, err := k.TLS.Client()
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, kgo.DialTLSConfig(config))
 	}
 	if k.SASL != nil {
 		password, err := k.SASL.Password.OrFile(k.SASL.PasswordFile)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,7 +17,6 @@ import (
 )
 
 const (
-	dialTimeout      = 10 * time.Second
 	defaultKeepAlive = 10 * time.Second
 	farewellMillis   = 500 // how long Close waits for DISCONNECT to be written
 	mqtt311          = 4
@@ -167,20 +165,13 @@ func (m MQTT) Dial(ctx context.Context, s Session) (*MQTTClient, error) {
 }
 
 func (m MQTT) open(ctx context.Context, u url.URL) (net.Conn, error) {
-	config, err := m.TLS.Client()
-	if err != nil {
-		return nil, err
-	}
-	dialer := &net.Dialer{Timeout: dialTimeout}
 	switch u.Scheme {
 	case "tcp":
-		return dialer.DialContext(ctx, "tcp", u.Host)
+		return Dial(ctx, u.Host, nil)
 	case "tls":
-		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", u.Host)
-	default:
-		u.User = nil // the WebSocket dialler refuses them; they travel in CONNECT
-		return paho.NewWebsocket(u.String(), config, dialTimeout, nil, nil)
+		return Dial(ctx, u.Host, cmp.Or(m.TLS, new(TLS)))
 	}
+	return dialWebSocket(ctx, u, m.TLS)
 }
 
 // Done is closed when the connection has ended.

@@ -27,14 +27,14 @@ const (
 	firstWithSoundEpochs = 9
 )
 
-func (c Config) newClient() (*kgo.Client, error) {
+func (c Config) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 	options, err := c.Options()
 	if err != nil {
 		return nil, err
 	}
 	// Failures come straight back, since the caller retries and must be able to tell what is wrong.
-	return kgo.NewClient(append(options,
-		kgo.RequestRetries(1), kgo.RequestTimeoutOverhead(requestTimeout), kgo.MaxDecompressBatchBytes(maxBatchBytes))...)
+	options = append(options, kgo.RequestRetries(1), kgo.RequestTimeoutOverhead(requestTimeout), kgo.MaxDecompressBatchBytes(maxBatchBytes))
+	return kgo.NewClient(append(options, more...)...)
 }
 
 func (c Config) metadata(ctx context.Context, client *kgo.Client) ([]kmsg.MetadataResponseTopic, error) {
@@ -104,7 +104,7 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 // read keeps one fetcher running for each leader, until the cluster cannot be reached.
 // The next client reads the password and certificate files anew.
 func (in *Input) read(ctx context.Context, backoff *connect.Backoff) error {
-	client, err := in.config.newClient()
+	client, err := in.config.newClient(kgo.Dialer(in.dial))
 	if err != nil {
 		return err
 	}

@@ -32,13 +32,18 @@ func TestAThrottledInputIsNeitherDownNorOutOfOrder(t *testing.T) {
 		return response, nil, true
 	})
 	s.restart()
+	s.expectWithoutProblems(looptest.Numbers(0, count))
+}
+
+func (s *site) expectWithoutProblems(want []string) {
+	s.t.Helper()
 	s.Await("the backlog", func(v looptest.View) bool {
 		if problems := s.Status().Problems; len(problems) > 0 {
-			t.Fatalf("problems: %+v", problems)
+			s.t.Fatalf("problems: %+v", problems)
 		}
-		return len(v.Payloads) == count
+		return len(v.Payloads) >= len(want)
 	})
-	s.Expect(looptest.Numbers(0, count)...)
+	s.Expect(want...)
 }
 
 // A cluster that is being upgraded can offer the fetches that need topic ids before its topics have any.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"weir/ingest"
@@ -21,7 +22,8 @@ type Input struct {
 	log        *slog.Logger
 	maxPayload int
 	patience   func() time.Duration
-	wake       func() // set by Run
+	wake       func()                    // set by Run
+	trickledAt atomic.Pointer[time.Time] // when part of a slow answer last arrived
 
 	mu         sync.Mutex
 	partitions []*partition // only grows

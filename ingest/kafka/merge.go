@@ -154,6 +154,9 @@ func (in *Input) worthWaiting(p *partition) bool {
 	if p.waitingSince.IsZero() {
 		p.waitingSince = time.Now()
 	}
+	if p.trouble == nil {
+		return in.quietFor(p.waitingSince) < patience
+	}
 	return time.Since(p.waitingSince) < patience
 }
 

@@ -22,14 +22,13 @@ func (in *Input) Status() ingest.Status {
 		status.CaughtUp, status.Problems = false, []report.Problem{connect.Problem("input_down", status.Name, in.trouble)}
 		return status
 	}
-	now := time.Now()
 	var unreadable error
 	for _, p := range in.partitions {
 		if !p.active {
 			continue
 		}
 		trouble := p.trouble
-		if trouble == nil && len(p.deliveries) == 0 && !p.heardAt.IsZero() && now.Sub(p.heardAt) > silentAfter {
+		if trouble == nil && len(p.deliveries) == 0 && !p.heardAt.IsZero() && in.quietFor(p.heardAt) > silentAfter {
 			trouble = context.DeadlineExceeded
 		}
 		if trouble != nil && unreadable == nil {

@@ -3,10 +3,12 @@ package forward
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
+	"os"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -52,18 +54,29 @@ func (w *webhookSender) reach(ctx context.Context) error {
 	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: w.url}); err != nil || proxy != nil {
 		return nil // only a request would show what lies behind a proxy
 	}
-	secure, err := w.config.TLS.Client()
+	if w.url.Scheme == "http" {
+		conn, err := connect.Dial(ctx, net.JoinHostPort(w.url.Hostname(), cmp.Or(w.url.Port(), "80")), nil)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+	conn, err := connect.Dial(ctx, net.JoinHostPort(w.url.Hostname(), cmp.Or(w.url.Port(), "443")), cmp.Or(w.config.TLS, new(connect.TLS)))
 	if err != nil {
 		return err
 	}
-	dialer := &net.Dialer{Timeout: checkTimeout}
-	dial, port := dialer.DialContext, "80"
-	if w.url.Scheme == "https" {
-		dial, port = (&tls.Dialer{NetDialer: dialer, Config: secure}).DialContext, "443"
-	}
-	conn, err := dial(ctx, "tcp", net.JoinHostPort(w.url.Hostname(), cmp.Or(w.url.Port(), port)))
-	if err != nil {
+	defer conn.Close()
+	return awaitObjection(conn)
+}
+
+// awaitObjection listens for a moment: under TLS 1.3 a server refuses a client certificate only after the handshake.
+func awaitObjection(conn net.Conn) error {
+	if err := conn.SetReadDeadline(time.Now().Add(time.Second)); err != nil {
 		return err
 	}
-	return conn.Close()
+	_, err := conn.Read(make([]byte, 1))
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }

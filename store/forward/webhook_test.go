@@ -33,6 +33,11 @@ func TestWebhookPostsJSONWithItsCredentialsOverTLS(t *testing.T) {
 	g.alert("{}")
 	g.stop()
 	want(t, got.words(), "POST", "/hook?k=v", "application/json", "abc", "weir", "secret", "{}")
+
+	output.Webhook.TLS = &connect.TLS{CA: ca.Client.CA}
+	if err := output.Check(t.Context()); err == nil || !strings.Contains(connect.Problem("", "", err).Remedy, "client certificate") {
+		t.Errorf("a check with no client certificate gave %v", err)
+	}
 }
 
 func TestWebhookRetriesInOrderAfterErrorsAndTimeouts(t *testing.T) {

@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	errMalformed = errors.New("malformed MQTT packet")
+	errMalformed = errors.New("what arrives is not MQTT")
 	errTooEarly  = errors.New("PUBLISH before the login")
 )
 
