@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -22,7 +23,7 @@ type kafkaServer struct {
 }
 
 func (t *trial) startKafka() (*kafkaServer, error) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, readingsTopic, alertsTopic))
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(max(t.workload.partitions, 1), readingsTopic), kfake.SeedTopics(1, alertsTopic))
 	if err != nil {
 		return nil, err
 	}
@@ -50,17 +51,26 @@ func (t *trial) kafkaClient(options ...kgo.Opt) (*kgo.Client, error) {
 
 type kafkaSender struct {
 	client  *kgo.Client
+	keyed   bool
 	failure atomic.Pointer[error]
 }
 
 func (t *trial) kafkaSender() (sender, error) {
-	client, err := t.kafkaClient(kgo.DefaultProduceTopic(readingsTopic), kgo.ProducerBatchCompression(kgo.NoCompression()),
+	keyed, codec := t.workload.partitions > 0, kgo.NoCompression()
+	if keyed {
+		codec = kgo.ZstdCompression()
+	}
+	client, err := t.kafkaClient(kgo.DefaultProduceTopic(readingsTopic), kgo.ProducerBatchCompression(codec),
 		kgo.RecordDeliveryTimeout(patience))
-	return &kafkaSender{client: client}, err
+	return &kafkaSender{client: client, keyed: keyed}, err
 }
 
 func (s *kafkaSender) send(m message) error {
-	s.client.Produce(context.Background(), kgo.SliceRecord(m.payload), s.sent)
+	record := kgo.SliceRecord(m.payload)
+	if s.keyed {
+		record.Key = fmt.Append(nil, m.key)
+	}
+	s.client.Produce(context.Background(), record, s.sent)
 	return nil
 }
 

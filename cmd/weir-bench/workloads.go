@@ -22,6 +22,8 @@ type workload struct {
 	job      job
 	input    inputKind
 	output   outputKind
+	// partitions, if set, spreads the readings by key over so many of Kafka's, compressed with zstd.
+	partitions int32
 
 	ekuiper, flink bool // the peers that it is compared with
 }
@@ -65,6 +67,7 @@ func workloads() []workload {
 		{name: "goal/restart", about: "start to first reading, with 100,000 keys", measure: restart, readings: 100 * k, source: many, job: fiveMinutes, open: true},
 
 		{name: "rule/sliding", about: "5-minute windows that slide by 5 s", readings: m, job: sliding(5*time.Minute, 5*time.Second)},
+		{name: "rule/sliding-fine", about: "1-hour windows that slide by 1 s, 10 sensors", readings: 100 * k, source: sensors(10), job: sliding(time.Hour, time.Second)},
 		{name: "rule/reading", about: "a limit on each reading, often crossed", readings: 300 * k, job: threshold()},
 		{name: "rule/silence", about: "silence, from a file", readings: 2 * m, source: dropouts, job: silence(), input: fromFile},
 		{name: "rule/pattern", about: "the login pattern from Kafka", readings: m, source: logins, shape: login(), job: bruteForce()},
@@ -85,6 +88,11 @@ func workloads() []workload {
 		{name: "format/capture", about: "a capture with payloads as text", readings: m, shape: capture(), input: fromFile},
 
 		{name: "input/broker", about: "the built-in broker, 1,000 clients at QoS 1", readings: 200 * k, input: fromBroker},
+		{name: "input/broker-steady", about: "the built-in broker at 2,000 readings/s", readings: 20 * k, rate: 2 * k, input: fromBroker},
+		{name: "input/kafka-steady", about: "Kafka at 2,000 readings/s", readings: 20 * k, rate: 2 * k},
+		{name: "input/kafka-partitions", about: "12 Kafka partitions, compressed", readings: 2 * m, partitions: 12},
+		{name: "input/memory-mqtt0", about: "goal/memory over MQTT at QoS 0", readings: m, source: many, job: fiveMinutes, open: true, input: fromMQTT0},
+		{name: "input/memory-mqtt1", about: "goal/memory over MQTT at QoS 1", readings: m, source: many, job: fiveMinutes, open: true, input: fromMQTT1},
 		{name: "input/composite-key", about: "a key of three fields", readings: m, shape: compositeKey()},
 		{name: "input/disorder", about: "readings up to 8 s out of order", readings: m, source: disordered(sensors(k))},
 		{name: "input/keys-100k", about: "100,000 sensors", readings: 2 * m, source: many},
