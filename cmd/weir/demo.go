@@ -51,7 +51,7 @@ func runDemo(cmd *cobra.Command, dir string) error {
 		stop()
 		simulated <- err
 	}()
-	return errors.Join(g.Run(ctx), <-simulated)
+	return errors.Join(runGateway(ctx, g), <-simulated)
 }
 
 // usualOrFree is addr, unless something listens there already, as a real gateway may.

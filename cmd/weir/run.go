@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"weir/cmd/weir/internal/config"
+	"weir/cmd/weir/internal/footprint"
 	"weir/cmd/weir/internal/gateway"
 )
 
@@ -43,7 +45,7 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return g.Run(ctx)
+		return runGateway(ctx, g)
 	}
 	return cmd
 }
@@ -72,4 +74,12 @@ func openGateway(cmd *cobra.Command, c *config.Config, seed []byte) (*gateway.Ga
 			g.Web().URL(), password)
 	}
 	return g, nil
+}
+
+// runGateway runs g until ctx ends, in as little memory as it can.
+func runGateway(ctx context.Context, g *gateway.Gateway) error {
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
+	keeper.Go(func() { footprint.Keep(ctx) })
+	return g.Run(ctx)
 }
