@@ -27,6 +27,8 @@ type inputClock struct {
 	topics  []string
 	running int64
 	stopped bool
+	// catchingUp is set from connecting until the backlog has been read.
+	catchingUp bool
 }
 
 func newClocks() clocks { return clocks{inputs: make([]inputClock, 1)} }
@@ -58,6 +60,9 @@ func (e *Engine) Input(name string, topics []string) uint8 {
 func (e *Engine) SetFlowing(input uint8, flowing bool) {
 	e.clocks.inputs[input].stopped = !flowing && input != 0
 }
+
+// Now is the gateway's time as last told; in a replay, the newest time so far.
+func (e *Engine) Now() int64 { return e.clocks.wall }
 
 // SetTime tells the engine the time on the gateway's clock and on a monotonic one, in nanoseconds.
 func (e *Engine) SetTime(wall, monotonic int64) {

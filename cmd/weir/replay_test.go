@@ -182,6 +182,19 @@ func TestTextInPlaceOfANumberIsReportedWhateverTheOtherFieldsHold(t *testing.T) 
 	}
 }
 
+func TestReplayMeasuresSilenceByMessagesThatNoRuleReads(t *testing.T) {
+	const heard = `{"tst":1800000000,"topic":"a","payload":{"timestamp":1773482400}}` + "\n"
+	for other, want := range map[string][]string{
+		`{"topic":"b","payload":{"timestamp":1773483001}}`:  {"firing Mar 14 10:00 0"},
+		`{"topic":"b","payload":{"timestamp":1773482999}}`:  nil,
+		`{"tst":1800000601,"topic":"b","payload":"online"}`: {"firing Mar 14 10:00 0"},
+		`{"tst":1800000599,"topic":"b","payload":{"v":1}}`:  nil,
+		`{"topic":"b","payload":{"v":1}}`:                   nil,
+	} {
+		mustReplay(t, oneRule("from: a, silent_for: 10m"), heard+other).expectAlerts(want...)
+	}
+}
+
 func TestReplayExitStatus(t *testing.T) {
 	input := tempFile(t, "in.csv", threeHours)
 	for _, c := range []struct {

@@ -29,6 +29,7 @@ type output struct {
 	reader *file.Reader
 
 	skipped int64 // lines that were no message
+	unread  int64 // messages on a topic that no rule reads
 	rules   map[string]*ruleCount
 	last    *ruleCount // saves a look-up while one rule's results keep coming
 	asides  map[asideID]*asideCount
@@ -98,7 +99,9 @@ func (o *output) Aside(a *report.Aside) {
 		c = &asideCount{first: o.describe(a)}
 		o.asides[id] = c
 	}
-	c.count++
+	if c.count++; a.Reason == report.NoRule {
+		o.unread++
+	}
 	if o.late != nil && a.GoesToLateOutput() {
 		o.print(o.late, engine.AppendLate(o.line[:0], gateway, a))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"weir/engine"
@@ -51,6 +52,9 @@ type run struct {
 	progress *progress
 	started  time.Time
 	messages int64
+	// silence says that a rule needs the time to pass even by messages that no rule reads.
+	silence  bool
+	captured int64 // the newest time that a capture gave a message
 }
 
 // Run replays the inputs in turn; none, or "-", is standard input.
@@ -69,6 +73,7 @@ func Run(set *rule.Set, inputs []string, o Options) (err error) {
 	r.engine = engine.New(engine.Options{Gateway: gateway, Replay: true, Limits: o.Limits}, r.output)
 	r.output.engine = r.engine
 	r.engine.Apply(set)
+	r.silence = slices.ContainsFunc(set.Programs, func(p *rule.Program) bool { return p.Kind == rule.Silence })
 	o.Decoder.Replay = true
 	r.decoder = payload.NewDecoder(o.Decoder, r.engine)
 	r.decoder.SetPrograms(r.engine.Programs())
@@ -162,9 +167,28 @@ func (r *run) feed(reader *file.Reader) error {
 			return err
 		}
 		r.messages++
+		unread := r.output.unread
 		r.decoder.Decode(&m, 0, now)
+		if r.silence && r.output.unread > unread {
+			r.overhear(m)
+		}
+		r.captured = max(r.captured, m.Time)
 	}
 	return r.decoder.Err()
+}
+
+// overhear lets time pass by a message that no rule reads: to its timestamp or, without a newer one,
+// by as much as the capture's clock has moved, which need not agree with the devices'.
+func (r *run) overhear(m ingest.Message) {
+	captured, now := m.Time, r.engine.Now()
+	m.Topic, m.Time = "", 0
+	at, timed := r.decoder.TimeOf(&m)
+	if (!timed || at <= now) && r.captured > 0 {
+		at = now + captured - r.captured
+	}
+	if now > 0 && at > now {
+		r.engine.Tick(at, at)
+	}
 }
 
 // source is an input. Before each read, which may wait on a pipe, the alerts so far go out.
