@@ -43,6 +43,7 @@ func (e *Engine) Apply(set *rule.Set) {
 			heirs[p.ID] = j
 		}
 		e.edit(j, p)
+		e.await(j)
 		if enabled(p) {
 			e.jobs = append(e.jobs, j)
 		} else {

@@ -37,6 +37,7 @@ type job struct {
 	windows *window.Table
 	matcher *pattern.Matcher
 	matches slab.Slab[pattern.Key]
+	awaited []uint8 // the inputs that feed the pattern and are catching up
 
 	// follows says that its last key had the same name and id as the job before it had just seen.
 	follows bool
@@ -69,9 +70,10 @@ const (
 	// A silence rule knows the key only from an earlier definition, which had another where or value.
 	oldWhere
 	oldValue
+	deferred // it has readings that wait for another input to catch up
 
 	inherited   = oldWhere | oldValue
-	storedFlags = stamped | doubtful | repeated | paused | hasExtra | inherited
+	storedFlags = stamped | doubtful | repeated | paused | hasExtra | inherited | deferred
 )
 
 // A key is what every key of every rule needs. It holds no pointer, so that a million cost little.

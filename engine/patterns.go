@@ -40,7 +40,12 @@ func (e *Engine) addToSequence(j *job, id uint32, at int64, r *Reading, s *rule.
 	}
 	size := matches.Size()
 	j.matcher.Add(matches, c, at, r.Topic, r.Values, r.Payload)
-	k.clock = max(k.clock, at-int64(p.OutOfOrder))
+	if j.defers(r) {
+		k.clock = max(k.clock, 0) // the key has now been heard
+		k.set(deferred, true)
+	} else {
+		k.clock = max(k.clock, at-int64(p.OutOfOrder))
+	}
 	if p.Time < 0 { // arrival order needs no waiting
 		j.matcher.Advance(matches, c, at+1)
 	} else {

@@ -121,6 +121,12 @@ func (e *Engine) passQuietTime(j *job, id uint32, s *rule.Settings) (wait int64)
 	case rule.Window:
 		return min(held, e.advanceWindows(j, id, k.clock, k.clock+e.quiet(k)))
 	case rule.Pattern:
+		if len(j.awaited) > 0 { // await wakes the key
+			return min(held, int64(e.options.Limits.Idle))
+		}
+		if k.has(deferred) {
+			e.resume(j, id)
+		}
 		return min(held, e.advanceMatches(j, id, s, k.clock+e.quiet(k)))
 	default:
 		return never

@@ -64,6 +64,31 @@ func TestTheLoginJobKeepsHostsApartAndSurvivesAKill(t *testing.T) {
 	}
 }
 
+func TestAPatternOverKafkaAndMQTTMatchesLiveAndAfterAnOutage(t *testing.T) {
+	const rounds = 20
+	k, broker := startUpstream(t, kfake.SeedTopics(1, "test-topic1")), servertest.StartMosquitto(t)
+	s := newSite(t, fmt.Sprintf("inputs: [{kafka: {brokers: [%q], topics: [test-topic1], start: earliest}}, {mqtt: {url: %q, topics: [test-topic2]}}]", k.Addr, broker.URL), bruteForce)
+	s.Start()
+	d := connectDevice(t, broker.Addr)
+	for round := range rounds {
+		at := time.Duration(round) * 90 * time.Second
+		k.Produce("test-topic1", 0, login(1, "a", "b", "1", at), login(2, "a", "b", "1", at+time.Second))
+		if round == 0 {
+			s.AwaitMessages(2)
+		}
+		d.Send("test-topic2", login(3, "a", "b", "2", at+5*time.Second))
+		if round == 0 {
+			s.AwaitPrinted(1)
+			s.Stop()
+		}
+	}
+	s.Start()
+	s.AwaitPrinted(rounds)
+	if late := s.Metric(`weir_set_aside_total{reason="late"}`); late != 0 {
+		t.Errorf("%v readings were late", late)
+	}
+}
+
 func TestAnHoursBacklogOnSeveralPartitionsMakesNothingLate(t *testing.T) {
 	const hosts, rounds = 200, 40
 	s, k := loginSite(t, bruteForce)

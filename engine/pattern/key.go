@@ -62,6 +62,17 @@ func (k *Key) Empty() bool { return k.state == nil || k.state.empty() }
 
 func (s *state) empty() bool { return len(s.waiting.heap) == 0 && s.log.len() == 0 }
 
+// NewestWaiting returns the time of the newest reading that has yet to be matched, if there is one.
+func (k *Key) NewestWaiting() (newest int64, found bool) {
+	if k.state == nil {
+		return 0, false
+	}
+	for i := range k.state.waiting.heap {
+		newest = max(newest, k.state.waiting.heap[i].time)
+	}
+	return newest, len(k.state.waiting.heap) > 0
+}
+
 // Size estimates the bytes that the key holds.
 func (k *Key) Size() int { return k.size }
 

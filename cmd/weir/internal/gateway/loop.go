@@ -100,6 +100,7 @@ func newLoop(p loopParts, set *rule.Set) (*loop, error) {
 	}
 	for _, s := range l.sources {
 		s.number = l.engine.Input(s.Name(), s.Status().Topics)
+		l.engine.SetCatchingUp(s.number, true)
 	}
 	l.now = l.clock()
 	l.setTime()

@@ -48,6 +48,19 @@ func TestSilenceWaitsAtMostFiveMinutesForACatchUp(t *testing.T) {
 	r.expect("silence a firing 2027-01-02T10:01:01Z 0×0")
 }
 
+func TestAPatternWaitsOnlyBrieflyForAnInputThatDoesNotConnect(t *testing.T) {
+	r := newRig(t, 0)
+	r.openWith(`rules: [{id: p, key: id, from: t, within: 1m, pattern: [{name: A}]}]`)
+	other := &source{Input: &tape{}, loop: r.loop, records: newNamespace(r.store, inputRecords), number: r.engine.Input("other", []string{"t"})}
+	r.sources = append(r.sources, other)
+	r.pass(1)
+	r.play(`{"id":"a","timestamp":%d}`, t0.Unix())
+	r.play(`{"id":"a","timestamp":%d}`, t0.Unix()+20)
+	r.expect()
+	r.pass(3)
+	r.expect("p a firing 2027-01-02T10:00:00Z 0×1")
+}
+
 func TestAStallOfWeirItselfIsNoSensorsSilence(t *testing.T) {
 	r := newRig(t, 0)
 	r.openWith(silenceRule)

@@ -7,8 +7,12 @@ import (
 	"weir/ingest"
 )
 
-// catchUpPatience is the longest that the timers of quiet keys wait for an input to catch up.
-const catchUpPatience = 5 * time.Minute
+const (
+	// catchUpPatience is the longest that timers and patterns wait for an input to catch up.
+	catchUpPatience = 5 * time.Minute
+	// connectPatience is the longest that patterns wait for an input to connect or to fail.
+	connectPatience = 5 * time.Second
+)
 
 // A source is an input as the loop knows it, and the sink for its messages.
 type source struct {
@@ -19,6 +23,7 @@ type source struct {
 
 	status   ingest.Status
 	behind   bool
+	joined   bool          // it has caught up since it last connected
 	waited   time.Duration // how much longer it has been behind than caught up, lately
 	downFor  time.Duration
 	messages int64
@@ -34,6 +39,8 @@ func (s *source) drain() (more bool) {
 	}
 	s.status = s.Status()
 	s.behind = more || s.status.Up && !s.status.CaughtUp
+	s.joined = s.status.Up && (s.joined || !s.behind || s.waited == catchUpPatience)
+	s.loop.engine.SetCatchingUp(s.number, !s.joined && len(s.status.Problems) == 0 && (s.status.Up || s.downFor < connectPatience))
 	return more
 }
 
