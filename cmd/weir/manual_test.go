@@ -55,9 +55,9 @@ func (r *reader) follow(page string) {
 
 func (r *reader) shell(script string) {
 	r.t.Helper()
-	prelude := fmt.Sprintf("weir() { %q \"$@\"; }\ncurl() { command curl --fail-with-body --silent \"$@\"; }\n", os.Args[0])
+	prelude := fmt.Sprintf("export WEIR_CONFIG=weir.yaml\nweir() { %q \"$@\"; }\ncurl() { command curl --fail-with-body --silent \"$@\"; }\n", os.Args[0])
 	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", prelude+script)
-	cmd.Dir, cmd.Env = r.dir, append(weirCommand().Env, "WEIR_CONFIG=weir.yaml")
+	cmd.Dir, cmd.Env = r.dir, weirCommand().Env
 	out, err := cmd.CombinedOutput()
 	if r.printed = string(out); err != nil {
 		r.t.Fatalf("%s%v\n%s", script, err, out)
