@@ -46,7 +46,7 @@ func TestCheckSaysWhatIsWrongWithEachConnection(t *testing.T) {
 	s.Configure(kafkaOutput(k) + fmt.Sprintf("inputs:\n  - kafka: {brokers: [%q], topics: [absent]}\n  - mqtt: {url: 'tcp://%s', topics: [a]}", k.Addr, servertest.FreeAddr(t)))
 	cmd := weirCommand("check", "--config", s.Config)
 	out, _ := cmd.CombinedOutput()
-	for _, want := range []string{"absent", "refused", "2 of 5 checks failed"} {
+	for _, want := range []string{"absent: the topic does not exist; create it", "that the server is running", "2 of 5 checks failed"} {
 		if cmd.ProcessState.ExitCode() != exitFailed || !strings.Contains(string(out), want) {
 			t.Errorf("exit status %d, and no %q in:\n%s", cmd.ProcessState.ExitCode(), want, out)
 		}

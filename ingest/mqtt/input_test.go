@@ -282,6 +282,18 @@ func TestTheBrokerQueuesForAGatewayThatStoppedWithItsDiskFull(t *testing.T) {
 	f.Expect("queued")
 }
 
+func TestAMessageThatTakesLongerThanTheKeepAliveBlocksNothing(t *testing.T) {
+	f := newField(t)
+	f.config.KeepAlive = 2 * time.Second
+	f.restart(t)
+	f.AwaitCaughtUp()
+	f.link.Slow(50 * time.Millisecond) // for each 32 KiB
+	f.device.Send("s/1", strings.Repeat("x", 5<<20), "behind it")
+	if view := f.Expect("behind it"); view.Skipped[report.TooLarge] != 1 {
+		t.Errorf("skipped %v", view.Skipped)
+	}
+}
+
 func TestSharedClientIDIsNamed(t *testing.T) {
 	f := newField(t)
 	start(t, f.config, new(looptest.Disk))

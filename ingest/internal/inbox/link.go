@@ -61,6 +61,7 @@ type Link struct {
 	// These belong to the goroutine that reads.
 	stream    *bufio.Reader
 	publish   Publish
+	long      longPacket
 	passing   int    // bytes left of the packet that the library is reading
 	pulse     []byte // what is left of a made-up packet
 	pulsedAt  time.Time

@@ -3,7 +3,6 @@ package inbox
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 	"time"
 )
 
@@ -61,8 +60,11 @@ func (l *Link) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// next takes one packet, or marks it as the library's.
+// next takes one packet or part of a long one, or marks a packet as the library's.
 func (l *Link) next() error {
+	if l.long.left > 0 {
+		return l.readLong()
+	}
 	first, header, length, err := l.peekHeader()
 	if err != nil {
 		return err
@@ -75,11 +77,21 @@ func (l *Link) next() error {
 	if !l.admitted {
 		return errTooEarly
 	}
-	body, err := l.readBody(header, length)
+	if header+length > l.stream.Size() {
+		l.long = longPacket{first: first, length: length, left: length}
+		_, err := l.stream.Discard(header)
+		return err
+	}
+	packet, err := l.consume(header + length)
 	if err != nil {
 		return err
 	}
-	if kind == typePublish {
+	return l.dispatch(first, packet[header:], length)
+}
+
+// dispatch acts on a PUBLISH or a PUBREL. Its body may have been cut short of its length.
+func (l *Link) dispatch(first byte, body []byte, length int) error {
+	if first&0xf0 == typePublish {
 		return l.take(first, body, length)
 	}
 	if len(body) < 2 {
@@ -104,26 +116,39 @@ func (l *Link) peekHeader() (first byte, header, length int, err error) {
 	return 0, 0, 0, errMalformed
 }
 
-// readBody consumes a packet. It returns the body, cut short if it is far past the limit on payloads.
-func (l *Link) readBody(header, length int) ([]byte, error) {
-	if header+length <= l.stream.Size() {
-		packet, err := l.stream.Peek(header + length)
-		if err != nil {
-			return nil, err
-		}
-		_, err = l.stream.Discard(len(packet))
-		return packet[header:], err
-	}
-	if _, err := l.stream.Discard(header); err != nil {
-		return nil, err
-	}
-	// Memory grows with what really arrives, not with what the header declares.
-	body, err := io.ReadAll(io.LimitReader(l.stream, min(int64(length), int64(l.inbox.maxPayload)+headroom)))
+// consume returns the next n bytes, which last until the next read.
+func (l *Link) consume(n int) ([]byte, error) {
+	data, err := l.stream.Peek(n)
 	if err != nil {
 		return nil, err
 	}
-	_, err = l.stream.Discard(length - len(body))
-	return body, err
+	_, err = l.stream.Discard(n)
+	return data, err
+}
+
+// longPacket is one that does not fit the read buffer. It is read a piece at a time, so that the pulse goes on
+// however long it takes, and memory grows with what really arrives, not with what the header declares.
+type longPacket struct {
+	first        byte
+	length, left int
+	body         []byte // cut short if it is far past the limit on payloads
+}
+
+func (l *Link) readLong() error {
+	long := &l.long
+	piece, err := l.consume(min(max(l.stream.Buffered(), 1), long.left))
+	if err != nil {
+		return err
+	}
+	room := l.inbox.maxPayload + headroom - len(long.body)
+	long.body = append(long.body, piece[:min(len(piece), room)]...)
+	if long.left -= len(piece); long.left > 0 {
+		l.beat()
+		return nil
+	}
+	body := long.body
+	long.body = nil
+	return l.dispatch(long.first, body, long.length)
 }
 
 func (l *Link) take(first byte, body []byte, length int) error {
@@ -143,10 +168,15 @@ func (l *Link) take(first byte, body []byte, length int) error {
 	l.inbox.push(l, p, l.readAt)
 	p.Topic, p.Payload, p.Body = nil, nil, nil // an idle link must not pin a large packet
 	l.slotCount++
+	l.beat()
+	return nil
+}
+
+// beat makes up a PINGRESP for the library, if one is due.
+func (l *Link) beat() {
 	if l.options.Pulse && l.readAt.Sub(l.pulsedAt) > pulseEvery {
 		l.pulsedAt, l.pulse = l.readAt, []byte{typePingresp, 0}
 	}
-	return nil
 }
 
 func (p *Publish) parse(first byte, body []byte, v5 bool) error {
