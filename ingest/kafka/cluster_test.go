@@ -100,13 +100,7 @@ func TestCheckFindsATopicThatMayBeSeenButNotRead(t *testing.T) {
 
 func TestCheckFindsALeaderThatIsOutOfReach(t *testing.T) {
 	s := newSite(t, Earliest, 1, readings)
-	response, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), s.kafka.Client())
-	servertest.Must(t, err)
-	response.Brokers[0].Port = int32(servertest.FreePort(t))
-	s.kafka.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		response.Version = request.GetVersion()
-		return response, nil, true
-	})
+	s.kafka.Misadvertise()
 	s.expectCheck("advertised.listeners")
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Kafka is a one-broker kfake cluster.
@@ -51,6 +52,21 @@ func (k *Kafka) Client(options ...kgo.Opt) *kgo.Client {
 	Must(k.t, err)
 	k.t.Cleanup(client.Close)
 	return client
+}
+
+// Misadvertise has the cluster give, from now on, an address for its broker that nothing listens on.
+func (k *Kafka) Misadvertise() {
+	k.t.Helper()
+	metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(k.t.Context(), k.Client())
+	Must(k.t, err)
+	metadata.Brokers[0].Port = int32(FreePort(k.t))
+	cluster := k.Cluster
+	cluster.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := *metadata
+		response.Version = request.GetVersion()
+		return &response, nil, true
+	})
 }
 
 // Produce appends values to one partition.

@@ -36,7 +36,7 @@ func (c KafkaConfig) checkTopics(ctx context.Context) error {
 	s := &kafkaSender{config: c.Kafka}
 	defer s.close()
 	for _, s.topic = range c.all() {
-		err := s.check(ctx)
+		err := s.probe(ctx)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.TopicAuthorizationFailed) {
 			return &connect.TopicError{Topic: s.topic, Err: err}
 		} else if err != nil {

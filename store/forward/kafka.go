@@ -54,6 +54,7 @@ func (k *kafkaSender) find(ctx context.Context) (*connect.Topic, error) {
 	return connect.FindTopic(ctx, k.client, k.topic, k.create)
 }
 
+// probe also tries the topic's permissions and leaders.
 func (k *kafkaSender) probe(ctx context.Context) error {
 	topic, err := k.find(ctx)
 	if err != nil {
@@ -64,8 +65,9 @@ func (k *kafkaSender) probe(ctx context.Context) error {
 	return topic.Probe(ctx, kmsg.ACLOperationWrite)
 }
 
+// check is no probe: that could keep a record waiting for a dead leader of some other partition.
 func (k *kafkaSender) check(ctx context.Context) error {
-	err := k.probe(ctx)
+	_, err := k.find(ctx)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		k.close()
 	}
@@ -79,9 +81,7 @@ type produced struct {
 
 func (k *kafkaSender) send(ctx context.Context, entries []state.Entry, trouble func(error)) (int, error) {
 	if k.client == nil {
-		// Not a whole check: the records may be for none of the partitions that it would find fault with.
-		if _, err := k.find(ctx); err != nil {
-			k.close()
+		if err := k.check(ctx); err != nil {
 			return 0, err
 		}
 	}

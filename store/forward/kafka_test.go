@@ -112,6 +112,19 @@ func TestStopDoesNotWaitForAHungKafkaAndKeepsTheAlert(t *testing.T) {
 	want(t, firsts(values(kafka.Consume("alerts", 1))), "0")
 }
 
+func TestALeaderThatIsOutOfReachIsNamed(t *testing.T) {
+	t.Parallel()
+	kafka := startKafka(t, "alerts")
+	kafka.Misadvertise()
+	output := kafkaOutput(kafka.Addr)
+	if err := output.Check(t.Context()); err == nil || !strings.Contains(connect.Problem("", "", err).Remedy, "advertised.listeners") {
+		t.Errorf("Check gave %v", err)
+	}
+	g := start(t, t.TempDir(), output)
+	g.alert("0")
+	g.awaitProblem("as the topic's broker")
+}
+
 func TestRecordTooLargeForKafkaIsParked(t *testing.T) {
 	t.Parallel()
 	kafka := startKafka(t, "alerts")
