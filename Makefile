@@ -25,7 +25,7 @@ test:
 	go test $(TESTFLAGS) ./...
 
 soak:
-	WEIR_SOAK=$(WEIR_SOAK) go test ./cmd/weir -run Soak -parallel 3 -v -count=1 -timeout $(SOAK_TIMEOUT)
+	WEIR_SOAK=$(WEIR_SOAK) go test ./cmd/weir -run Soak -parallel 4 -v -count=1 -timeout $(SOAK_TIMEOUT)
 
 bench: build
 	$(BUILD) -o bin/weir-bench ./cmd/weir-bench

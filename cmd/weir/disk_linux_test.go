@@ -149,7 +149,7 @@ func (c *card) Fill() {
 	file, err := os.OpenFile(filepath.Join(c.Dir, "filler"), os.O_CREATE|os.O_WRONLY, 0o600)
 	servertest.Must(c.t, err)
 	defer file.Close()
-	servertest.Must(c.t, unix.Syncfs(int(file.Fd()))) // blocks that were freed lately become free only now
+	c.Flushed() // blocks that were freed lately become free only now
 	if err := unix.Fallocate(int(file.Fd()), 0, 0, cardBytes); !errors.Is(err, syscall.ENOSPC) {
 		c.t.Fatalf("filling the card: %v", err)
 	}
@@ -164,4 +164,24 @@ func (c *card) Free() {
 func (c *card) Remount(mode string) {
 	c.t.Helper()
 	servertest.Must(c.t, system("mount", "-o", "remount,"+mode, c.Dir))
+}
+
+// Flushed writes out the page cache, and returns the count of Written.
+func (c *card) Flushed() int64 {
+	c.t.Helper()
+	dir, err := os.Open(c.Dir)
+	servertest.Must(c.t, err)
+	defer dir.Close()
+	servertest.Must(c.t, unix.Syncfs(int(dir.Fd())))
+	written, _ := c.Written()
+	return written
+}
+
+// Fail has ext4 find an error on this card, after which it refuses every write.
+func (c *card) Fail() {
+	c.t.Helper()
+	trigger := filepath.Join("/sys/fs/ext4", filepath.Base(c.device()), "trigger_fs_error")
+	if err := os.WriteFile(trigger, []byte("weir test"), 0); err != nil {
+		c.t.Skipf("skipped: this kernel cannot be made to fail a file system: %v", err)
+	}
 }

@@ -49,7 +49,7 @@ type commander func(args ...string) *exec.Cmd
 
 // site is a gateway's folder and configuration, and the weir process that runs on them.
 type site struct {
-	t *testing.T
+	t testing.TB
 	// Config is the configuration file, Data the data folder, and Web and Broker the addresses to use.
 	Config, Data, Web, Broker string
 	// Command makes the process; tests replace it to run another build.
@@ -60,7 +60,7 @@ type site struct {
 }
 
 // newSite writes a configuration, in which $BROKER stands for a free address, and applies rules.
-func newSite(t *testing.T, config, rules string) *site {
+func newSite(t testing.TB, config, rules string) *site {
 	t.Helper()
 	dir := t.TempDir()
 	s := &site{
@@ -219,7 +219,7 @@ type received struct {
 }
 
 // parseAlerts reads the whole lines of text, and drops repeats as a consumer should.
-func parseAlerts(t *testing.T, text string) (alerts []received) {
+func parseAlerts(t testing.TB, text string) (alerts []received) {
 	t.Helper()
 	seen := map[string]bool{}
 	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
