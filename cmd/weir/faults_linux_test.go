@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -37,6 +38,7 @@ var crashes = []fault{
 	{"at work", (*trial).killAtWork},
 	{"in a checkpoint", (*trial).killInCheckpoint},
 	{"in a stop", (*trial).killInStop},
+	{"in a change of logs", (*trial).killInChangeOfLogs},
 }
 
 // withPowerCut makes a crash take the page cache with it.
@@ -92,6 +94,23 @@ func (tr *trial) killInCheckpoint() {
 	}
 	tr.awaitCheckpoint(2*time.Second+tr.startup, begin)
 	tr.sleepUpTo(2 * time.Millisecond)
+	tr.kill()
+}
+
+// killInChangeOfLogs hurries commits until one log is full, and strikes while it is folded and the other is written.
+func (tr *trial) killInChangeOfLogs() {
+	tr.work()
+	var hurrying sync.WaitGroup
+	defer hurrying.Wait()
+	tr.awaitCheckpoint(time.Minute, func() {
+		hurrying.Go(func() {
+			device := &sender{addr: tr.Broker, id: "filler", patience: time.Minute}
+			for err := error(nil); err == nil; { // until the kill
+				err = device.Try("filler", "{}")
+			}
+		})
+	})
+	tr.sleepUpTo(10 * time.Millisecond)
 	tr.kill()
 }
 

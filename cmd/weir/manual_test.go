@@ -16,7 +16,7 @@ import (
 
 const repository = "../.."
 
-func readPage(t *testing.T, name string) string {
+func readPage(t testing.TB, name string) string {
 	t.Helper()
 	page, err := os.ReadFile(filepath.Join(repository, name))
 	servertest.Must(t, err)

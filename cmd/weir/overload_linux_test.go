@@ -78,7 +78,7 @@ func floodTrial(t *testing.T, perRound int) {
 				boiler.Send("boiler", hot(sensor))
 				servertest.Eventually(t, "the alert of "+sensor, func() bool { return strings.Contains(alerts.String(), sensor) })
 				s.Call(http.MethodGet, "/api/alarms", "")
-				resident = append(resident, s.footprint()["MiB resident"])
+				resident = append(resident, s.holdings()["MiB resident"])
 			}
 			s.AwaitProblem(flood.problem)
 			t.Logf("MiB resident after each round: %.0f", resident)

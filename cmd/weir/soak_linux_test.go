@@ -22,7 +22,7 @@ func soakLength(t *testing.T) time.Duration {
 	return length
 }
 
-func TestKillsLoseNothingAndCountNothingTwice(t *testing.T) { killTrial(t, 12) }
+func TestKillsLoseNothingAndCountNothingTwice(t *testing.T) { killTrial(t, len(crashes)) }
 
 func TestSoakOfAThousandKills(t *testing.T) {
 	soakLength(t)
@@ -39,7 +39,7 @@ func killTrial(t *testing.T, kills int) {
 	tr.End()
 }
 
-func TestPowerCutsLoseNothingAndCountNothingTwice(t *testing.T) { powerCutTrial(t, 7) }
+func TestPowerCutsLoseNothingAndCountNothingTwice(t *testing.T) { powerCutTrial(t, len(powerCuts())) }
 
 func TestSoakOfTwoHundredPowerCuts(t *testing.T) {
 	soakLength(t)
@@ -87,40 +87,40 @@ func TestSoakOfMixedFaults(t *testing.T) {
 		tr.Strike(all[tr.rng.IntN(len(all))])
 	}
 	tr.Resume()
-	var sizes []footprint
+	var sizes []holdings
 	for i := 0; time.Since(began) < length; i++ {
 		tr.Strike(outages[i%len(outages)])
 		tr.awaitInputs()
-		sizes = append(sizes, tr.footprint())
+		sizes = append(sizes, tr.holdings())
 	}
 	expectFlat(t, sizes)
 	tr.End("disk_failing")
 }
 
-// footprint is what a process holds, by name.
-type footprint map[string]float64
+// holdings is what a process holds, by name.
+type holdings map[string]float64
 
-func (s *site) footprint() footprint {
+func (s *site) holdings() holdings {
 	s.t.Helper()
 	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.process.Process.Pid))
 	servertest.Must(s.t, err)
 	stored, err := os.ReadDir(s.Data)
 	servertest.Must(s.t, err)
-	return footprint{
+	return holdings{
 		"MiB resident": s.Metric("process_resident_memory_bytes") / (1 << 20), "goroutines": s.Metric("go_goroutines"),
 		"open files": float64(len(open)), "stored files": float64(len(stored)),
 	}
 }
 
 // expectFlat compares the medians of the second and the last quarter. The first is for warming up.
-func expectFlat(t *testing.T, sizes []footprint) {
+func expectFlat(t *testing.T, sizes []holdings) {
 	t.Helper()
 	quarter := len(sizes) / 4
 	if quarter == 0 {
 		t.Fatalf("%d samples show no trend; set a longer WEIR_SOAK", len(sizes))
 	}
 	for name, slack := range map[string]float64{"MiB resident": 4, "goroutines": 3, "open files": 2, "stored files": 1} {
-		median := func(part []footprint) float64 {
+		median := func(part []holdings) float64 {
 			var values []float64
 			for _, size := range part {
 				values = append(values, size[name])
