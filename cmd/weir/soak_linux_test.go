@@ -32,6 +32,7 @@ func TestSoakOfAThousandKills(t *testing.T) {
 func killTrial(t *testing.T, kills int) {
 	t.Parallel()
 	tr := newTrial(newSite(t, "", ""), nil)
+	tr.webhook.down.Store(true)
 	tr.Begin(10 * time.Millisecond)
 	for i := range kills {
 		tr.Strike(crashes[i%len(crashes)])
@@ -49,6 +50,7 @@ func TestSoakOfTwoHundredPowerCuts(t *testing.T) {
 func powerCutTrial(t *testing.T, n int) {
 	t.Parallel()
 	tr := newTrial(siteOnCard(t, ""))
+	tr.webhook.down.Store(true)
 	tr.Begin(10 * time.Millisecond)
 	for i, cuts := 0, powerCuts(); i < n; i++ {
 		tr.Strike(cuts[i%len(cuts)])

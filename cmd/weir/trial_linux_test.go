@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"weir/ingest"
 	"weir/ingest/servertest"
 )
 
@@ -24,6 +26,7 @@ const (
 	toMosquitto = iota
 	toWeir
 	toKafka
+	toWebhook
 )
 
 // A trial feeds the real weir through all three kinds of input while faults strike it,
@@ -35,6 +38,7 @@ type trial struct {
 
 	mosquitto *servertest.Mosquitto
 	kafka     *servertest.Kafka
+	webhook   *webhook
 	// Everything between weir and the world passes through links.
 	links []*servertest.Proxy
 
@@ -60,12 +64,17 @@ func newTrial(s *site, c *card, mosquittoSettings ...string) *trial {
 	s.Web, s.Broker = ownAddress.Replace(s.Web), ownAddress.Replace(s.Broker)
 
 	tr.mosquitto = servertest.StartMosquitto(t, append(mosquittoSettings, "max_queued_messages 0", "persistence true")...)
-	tr.links = []*servertest.Proxy{servertest.StartProxy(t, tr.mosquitto.Addr), servertest.StartProxy(t, s.Broker), tr.startKafka()}
+	tr.webhook = startWebhook(t)
+	tr.links = []*servertest.Proxy{
+		toMosquitto: servertest.StartProxy(t, tr.mosquitto.Addr), toWeir: servertest.StartProxy(t, s.Broker),
+		toKafka: tr.startKafka(), toWebhook: servertest.StartProxy(t, tr.webhook.addr),
+	}
 	s.Configure(builtInBroker + fmt.Sprintf(`inputs:
   - mqtt: {url: "tcp://%s", topics: [sensors/#]}
   - kafka: {brokers: [%q], topics: [readings], start: earliest}
 outputs:
-  - kafka: {brokers: [%[2]q], topic: alerts}`, tr.links[toMosquitto].Addr, tr.links[toKafka].Addr))
+  - kafka: {brokers: [%[2]q], topic: alerts}
+  - webhook: {url: "http://%s"}`, tr.links[toMosquitto].Addr, tr.links[toKafka].Addr, tr.links[toWebhook].Addr))
 
 	// Mosquitto would take a second copy for a second reading, so its device never gives up on a connection.
 	tr.feeds = []*feed{tr.mqttFeed("mosquitto", tr.mosquitto.Addr, time.Hour), tr.mqttFeed("broker", tr.links[toWeir].Addr, 3*time.Second), tr.kafkaFeed()}
@@ -147,89 +156,11 @@ func (tr *trial) Resume() {
 	}
 }
 
-// awaitInputs waits until weir is connected to everything and has no backlog.
+// awaitInputs waits until weir has every input up, with no backlog.
 func (tr *trial) awaitInputs() {
 	servertest.Eventually(tr.t, "the inputs to catch up", func() bool {
-		status := tr.Call("GET", "/api/status", "")
-		return !strings.Contains(status, `"caught_up":false`) && !strings.Contains(status, `"up":false`)
+		var status struct{ Inputs []ingest.Status }
+		servertest.Must(tr.t, json.Unmarshal([]byte(tr.Call(http.MethodGet, "/api/status", "")), &status))
+		return !slices.ContainsFunc(status.Inputs, func(in ingest.Status) bool { return !in.CaughtUp })
 	})
-}
-
-// End lets the feeds finish, and compares the alerts in Kafka with those that are due.
-// Of weir's alerts about itself, it allows only those about the given problems.
-func (tr *trial) End(problems ...string) {
-	tr.Resume()
-	close(tr.enough)
-	tr.feeding.Wait()
-	due, total, readings := map[string][]string{}, 0, 0
-	for _, f := range tr.feeds {
-		readings += f.sent
-		for rule, alerts := range dueAlerts(f.sent/feedSensors - 1) {
-			for i := range feedSensors {
-				due[rule+" "+f.sensor(i)] = alerts
-				total += len(alerts)
-			}
-		}
-	}
-	got := map[string][]string{}
-	alerts, repeats := tr.collect(total)
-	for _, a := range alerts {
-		if a.Rule != "weir" {
-			key := a.Rule + " " + a.Key["sensorId"]
-			got[key] = append(got[key], a.numbered())
-		} else if !slices.Contains(problems, a.Key["problem"]) {
-			tr.t.Errorf("weir raised an alert about itself: %s", a.Message)
-		}
-	}
-	for key, want := range due {
-		if at := mismatch(got[key], want); at >= 0 {
-			tr.t.Errorf("%s has %d alerts of %d; from number %d:\n got %q\nwant %q",
-				key, len(got[key]), len(want), at, got[key][at:min(at+3, len(got[key]))], want[at:min(at+3, len(want))])
-		}
-	}
-	tr.t.Logf("%d readings, %d alerts and %d repeats of them, after %v", readings, total, repeats, tr.faults)
-}
-
-// mismatch is the first index at which a and b differ, or -1.
-func mismatch[T comparable](a, b []T) int {
-	for i := range max(len(a), len(b)) {
-		if i >= len(a) || i >= len(b) || a[i] != b[i] {
-			return i
-		}
-	}
-	return -1
-}
-
-// collect reads alerts until the rules have sent n or no more come, stops weir, and reads the rest.
-// It leaves out repeats, which must be the same to the byte.
-func (tr *trial) collect(n int) (alerts []received, repeats int) {
-	client := tr.kafkaClient(kgo.ConsumeTopics("alerts"), kgo.FetchMaxWait(100*time.Millisecond))
-	bodies := map[string]string{}
-	poll := func(patience time.Duration) bool {
-		ctx, cancel := context.WithTimeout(tr.t.Context(), patience)
-		defer cancel()
-		for _, r := range client.PollFetches(ctx).Records() {
-			var a received
-			servertest.Must(tr.t, json.Unmarshal(r.Value, &a))
-			if first, seen := bodies[a.ID]; seen {
-				if repeats++; first != string(r.Value) {
-					tr.t.Errorf("two alerts have one id:\n%s\n%s", first, r.Value)
-				}
-				continue
-			}
-			bodies[a.ID], alerts = string(r.Value), append(alerts, a)
-			if a.Rule != "weir" {
-				n--
-			}
-		}
-		return ctx.Err() == nil
-	}
-	for more := true; more && n > 0; {
-		more = poll(45 * time.Second)
-	}
-	tr.Stop()
-	for more := true; more; {
-		more = poll(300 * time.Millisecond)
-	}
-	return alerts, repeats
 }
