@@ -41,7 +41,11 @@ func randomHistory(t *testing.T, seed uint64, restart func() bool) *rig {
 			if rng.IntN(40) == 0 {
 				skew = hour
 			}
-			r.send(fields{"id": key, "t": rng.IntN(10), "timestamp": r.wall.Add(skew).UnixMilli()})
+			reading := fields{"id": key, "t": rng.IntN(10), "timestamp": r.wall.Add(skew).UnixMilli()}
+			if key == "c" && rng.IntN(4) > 0 { // a device whose clock is seldom set
+				delete(reading, "timestamp")
+			}
+			r.send(reading)
 		case n < 85:
 			r.wait(time.Duration(rng.IntN(20)) * sec)
 		case n < 89:
