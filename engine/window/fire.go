@@ -10,10 +10,14 @@ import (
 // It returns the earliest end among the windows that have yet to fire, or Never.
 func (t *Table) Advance(s *Series, clock, due int64, fire func(Firing)) (pending int64) {
 	pending = Never
-	closing := false
+	shown := int64(math.MinInt64) // the start of the newest window that has fired
+	closing, lastOpen := false, uint32(0)
 	t.due = t.due[:0]
 	for id := s.newest; id != 0; {
 		w := t.windows.At(id)
+		if w.firings > 0 {
+			shown = max(shown, w.start)
+		}
 		switch {
 		case w.end <= due:
 			closing = closing || t.closed(w.end, clock)
@@ -23,25 +27,19 @@ func (t *Table) Advance(s *Series, clock, due int64, fire func(Firing)) (pending
 		case w.changed:
 			pending = min(pending, w.end)
 		}
+		if !closing {
+			lastOpen = id
+		}
 		id = w.older
 	}
-	if len(t.due) > 0 {
-		t.fire(s, fire)
-	}
+	t.fire(shown, fire)
 	if closing {
-		t.close(s, clock)
+		t.close(s, lastOpen, clock)
 	}
 	return pending
 }
 
-func (t *Table) fire(s *Series, fire func(Firing)) {
-	shown := int64(math.MinInt64) // the start of the newest window that has fired
-	for id := s.newest; id != 0; id = t.windows.At(id).older {
-		if w := t.windows.At(id); w.firings > 0 {
-			shown = w.start
-			break
-		}
-	}
+func (t *Table) fire(shown int64, fire func(Firing)) {
 	for _, id := range slices.Backward(t.due) {
 		w, sample := t.windows.At(id), t.sample(id)
 		w.changed = false
@@ -53,8 +51,9 @@ func (t *Table) fire(s *Series, fire func(Firing)) {
 	}
 }
 
-func (t *Table) close(s *Series, clock int64) {
-	for newer, id := uint32(0), s.newest; id != 0; {
+// close removes the closed windows behind the window newer, or in all of s if that is 0.
+func (t *Table) close(s *Series, newer uint32, clock int64) {
+	for id := *t.link(s, newer); id != 0; {
 		w := t.windows.At(id)
 		older := w.older
 		if t.closed(w.end, clock) {

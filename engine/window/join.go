@@ -68,7 +68,7 @@ func (t *Table) Join(s *Series, a *Arrival) bool {
 			return false
 		}
 	}
-	t.add(id, a)
+	t.add(id, t.windows.At(id), a)
 	return true
 }
 
@@ -110,7 +110,7 @@ func (t *Table) joinSliding(s *Series, a *Arrival) (joined bool) {
 			if w.start == start {
 				start -= slide
 				if a.Time < w.end {
-					t.add(id, a)
+					t.add(id, w, a)
 					joined = true
 				}
 			}
@@ -139,8 +139,7 @@ func (t *Table) closed(end, clock int64) bool {
 	return clock >= end+int64(t.program.AllowedLateness)
 }
 
-func (t *Table) add(id uint32, a *Arrival) {
-	w := t.windows.At(id)
+func (t *Table) add(id uint32, w *window, a *Arrival) {
 	w.count++
 	w.changed = true
 	if len(t.program.Params) > 0 {
