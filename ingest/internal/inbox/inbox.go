@@ -71,6 +71,7 @@ type Inbox struct {
 	message  ingest.Message
 	ledger   ledger
 	waiting  []*Link // those with acknowledgements held back
+	soonest  *Link   // the one of them that is due first; nil if that is not known
 	credit   credit
 	failedAt time.Time // of the last commit, if it failed
 }
@@ -217,6 +218,11 @@ func (in *Inbox) hold(it *item) {
 		in.waiting = append(in.waiting, l)
 	}
 	l.pace.arrived(it.arrival, &in.credit)
+	if l == in.soonest {
+		in.soonest = nil
+	} else if in.soonest != nil && l.pace.due().Before(in.soonest.pace.due()) {
+		in.soonest = l
+	}
 	l.acks.hold(it.qos, it.id)
 }
 
@@ -225,12 +231,13 @@ func (in *Inbox) Deadline() (deadline time.Time, waiting bool) {
 	if !in.failedAt.IsZero() {
 		return in.failedAt.Add(retryAfter), true
 	}
-	for _, l := range in.waiting {
-		if due := l.pace.due(); !waiting || due.Before(deadline) {
-			deadline, waiting = due, true
-		}
+	if len(in.waiting) == 0 {
+		return time.Time{}, false
 	}
-	return deadline, waiting
+	if in.soonest == nil {
+		in.soonest = slices.MinFunc(in.waiting, func(a, b *Link) int { return a.pace.due().Compare(b.pace.due()) })
+	}
+	return in.soonest.pace.due(), true
 }
 
 // Restore reads back one record that Save wrote.
@@ -242,6 +249,7 @@ func (in *Inbox) Save(w engine.Writer) { in.ledger.save(w) }
 // Committed releases the acknowledgements if the commit is durable.
 func (in *Inbox) Committed(durable bool) {
 	now := time.Now()
+	in.soonest = nil
 	if !durable {
 		in.failedAt = now
 		in.waiting = slices.DeleteFunc(in.waiting, (*Link).isClosed)
