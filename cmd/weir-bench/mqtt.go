@@ -27,7 +27,7 @@ const mosquittoConfig = `listener %d 127.0.0.1
 allow_anonymous true
 max_inflight_messages 1000
 max_queued_messages 0
-set_tcp_nodelay true
+set_tcp_nodelay %t
 log_dest stderr
 log_type error
 log_type subscribe
@@ -42,7 +42,7 @@ func (t *trial) startMosquitto(ctx context.Context) (*mqttServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.write("mosquitto.conf", fmt.Appendf(nil, mosquittoConfig, address.Port)); err != nil {
+	if err := t.write("mosquitto.conf", fmt.Appendf(nil, mosquittoConfig, address.Port, !t.workload.nagle)); err != nil {
 		return nil, err
 	}
 	p, err := t.spawn(exec.Command(program, "-c", t.path("mosquitto.conf")))

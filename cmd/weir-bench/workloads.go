@@ -24,6 +24,7 @@ type workload struct {
 	output   outputKind
 	// partitions, if set, spreads the readings by key over so many of Kafka's, compressed with zstd.
 	partitions int32
+	nagle      bool // Mosquitto keeps its default, and holds small packets back
 
 	ekuiper, flink bool // the peers that it is compared with
 }
@@ -101,6 +102,8 @@ func workloads() []workload {
 
 		{name: "output/kafka", about: "an alert on every reading, to Kafka", readings: 200 * k, source: flapping, job: threshold()},
 		{name: "output/mqtt", about: "an alert on every reading, to MQTT", readings: 50 * k, source: flapping, job: threshold(), output: toMQTT},
+		{name: "output/latency-nagle", about: "goal/latency, with Mosquitto's default TCP settings", measure: latency, readings: 10 * k, rate: k, source: oneEach, job: threshold(), input: fromMQTT1, output: toMQTT, nagle: true, ekuiper: true},
+		{name: "output/latency-kafka", about: "goal/latency, to Kafka", measure: latency, readings: 10 * k, rate: k, source: oneEach, job: threshold(), input: fromMQTT1},
 		{name: "output/webhook", about: "an alert on every reading, to a webhook", readings: 20 * k, source: flapping, job: threshold(), output: toWebhook},
 		{name: "output/stdout", about: "an alert on every reading, to standard output", readings: 200 * k, source: flapping, job: threshold(), output: toStdout},
 

@@ -136,6 +136,8 @@ func (m MQTT) Dial(ctx context.Context, s Session) (*MQTTClient, error) {
 	}
 	if s.Wrap != nil {
 		conn = s.Wrap(conn)
+	} else {
+		conn = newPublisherConn(conn)
 	}
 	c := &MQTTClient{conn: conn}
 	c.life, c.end = context.WithCancelCause(context.WithoutCancel(ctx))

@@ -1,13 +1,11 @@
-package inbox
+package connect
 
 import (
 	"net"
 	"syscall"
 )
 
-// promptAcker returns a function to call after each write. Having seen us answer, the kernel would delay its
-// own TCP acknowledgements by 40 ms, and a sender that uses Nagle's algorithm, as Mosquitto does by default,
-// would hold back the rest of its window for as long.
+// promptAcker returns a function that makes the kernel acknowledge what next arrives on conn at once.
 func promptAcker(conn net.Conn) func() {
 	if wrapper, ok := conn.(interface{ NetConn() net.Conn }); ok {
 		return promptAcker(wrapper.NetConn())

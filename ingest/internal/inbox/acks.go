@@ -1,7 +1,7 @@
 package inbox
 
 import (
-	"net"
+	"io"
 	"sync"
 )
 
@@ -51,8 +51,7 @@ func (a *acks) send(packets []byte) {
 
 // write runs until the link has closed and all that was released is written.
 // A failed write is left for the reader to notice, which may still have messages to take.
-func (a *acks) write(conn net.Conn, closed <-chan struct{}) {
-	prompt := promptAcker(conn)
+func (a *acks) write(conn io.Writer, closed <-chan struct{}) {
 	var packets []byte
 	for last := false; !last; {
 		select {
@@ -69,6 +68,5 @@ func (a *acks) write(conn net.Conn, closed <-chan struct{}) {
 		if _, err := conn.Write(packets); err != nil {
 			return
 		}
-		prompt()
 	}
 }

@@ -2,10 +2,13 @@ package inbox
 
 import (
 	"bufio"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"weir/ingest/connect"
 )
 
 const (
@@ -44,6 +47,7 @@ type Link struct {
 	options LinkOptions
 	serial  uint64 // orders the links of one sender
 	acks    acks
+	out     io.Writer
 	closed  chan struct{}
 	closing sync.Once
 	writer  sync.WaitGroup
@@ -77,13 +81,13 @@ type Link struct {
 func (in *Inbox) Open(conn net.Conn, options LinkOptions) *Link {
 	in.mu.Lock()
 	in.links++
-	l := &Link{Conn: conn, inbox: in, options: options, serial: in.links, closed: make(chan struct{})}
+	l := &Link{Conn: conn, inbox: in, options: options, serial: in.links, out: connect.PromptWriter(conn), closed: make(chan struct{})}
 	in.mu.Unlock()
 	now := time.Now()
 	l.released.Store(&now)
 	l.stream = bufio.NewReaderSize(readerFunc(l.fill), options.Buffer)
 	l.acks.ready = make(chan struct{}, 1)
-	l.writer.Go(func() { l.acks.write(conn, l.closed) })
+	l.writer.Go(func() { l.acks.write(l.out, l.closed) })
 	return l
 }
 
@@ -99,6 +103,9 @@ func (l *Link) AcknowledgeNow(p *Publish) {
 	l.acks.send(appendAck(nil, typePuback, p.ID))
 	p.QoS = 0
 }
+
+// Write sends the library's own packets.
+func (l *Link) Write(p []byte) (int, error) { return l.out.Write(p) }
 
 // Finish writes the acknowledgements that are released. None is sent after it.
 func (l *Link) Finish() {
