@@ -12,16 +12,14 @@ import (
 
 // Where the fields lie in the header of a record batch. Formats before 2 share only the first three.
 const (
-	offsetAt     = 0
-	lengthAt     = 8
-	magicAt      = 16
-	epochAt      = 12
-	lastDeltaAt  = 23
-	headerLength = 61
+	offsetAt      = 0
+	lengthAt      = 8
+	magicAt       = 16
+	epochAt       = 12
+	checksummedAt = 21
+	lastDeltaAt   = 23
+	headerLength  = 61
 )
-
-// pieceBytes is how much is decoded at a time, unless one batch is larger.
-const pieceBytes = 8 << 10
 
 // keptRecords bounds the space that is kept for reuse after a very large batch.
 const keptRecords = 16 << 10
@@ -95,10 +93,26 @@ func (d *decoder) GetRecords(n int) []kgo.Record {
 // PutRecords implements kgo.PoolRecords.
 func (d *decoder) PutRecords([]kgo.Record) {}
 
-// decodePiece moves the first batches of p's delivery to its records. It says what it had to leave out, if anything.
+// decodePiece moves the next records of p's delivery to its own. It says what it had to leave out, if anything.
 func (d *decoder) decodePiece(p *partition) (lost string) {
 	from := &p.current
-	piece := measure(from.batches, pieceBytes)
+	for opened := 0; lost == "" && len(from.batches) > 0 && len(p.records) < pieceRecords && opened < pieceBytes; {
+		if from.open.bytes == 0 {
+			var ok bool
+			if from.open, ok = d.open(from.batches); !ok {
+				return d.decodeWhole(p)
+			}
+			opened += len(from.open.Records)
+		}
+		lost = from.open.read(p)
+	}
+	return lost
+}
+
+// decodeWhole leaves the first batch to franz-go, which knows transactions, the older formats and what to say of damage.
+func (d *decoder) decodeWhole(p *partition) (lost string) {
+	from := &p.current
+	piece := measure(from.batches, 1)
 	d.used = 0
 	decoded, next := kgo.ProcessFetchPartition(
 		kgo.ProcessFetchPartitionOpts{Offset: p.decoded, IsolationLevel: kgo.ReadCommitted(), KeepControlRecords: true, Pools: d.pools},
@@ -115,25 +129,26 @@ func (d *decoder) decodePiece(p *partition) (lost string) {
 		})
 	}
 	if next < piece.next {
-		// A batch could not be decoded. It is the first that is left, and only that one is given up.
-		for piece = measure(from.batches, 1); piece.next <= next; piece = measure(from.batches, 1) {
-			from.batches = from.batches[piece.bytes:]
-		}
-		if decoded.Err == nil && next > p.decoded {
-			piece.bytes, piece.next = 0, next // franz-go gives the reason once the batch comes first
-		} else {
-			lost = fmt.Sprintf("Kafka topic %s, partition %d: offsets %d to %d were skipped, because their batch is damaged or over %d MiB (%v)",
-				p.topic.name, p.number, next, piece.next-1, maxBatchBytes>>20, decoded.Err)
-		}
+		lost = skipped(p, next, piece.next, decoded.Err)
 	}
 	if len(d.slab) > keptRecords {
 		d.slab = nil
 	}
-	from.batches, p.decoded = from.batches[piece.bytes:], max(p.decoded, piece.next)
-	if n := len(p.records); n == 0 || p.records[n-1].next < p.decoded {
-		p.records = append(p.records, record{next: p.decoded, epoch: piece.epoch})
-	}
+	p.finish(piece)
 	return lost
+}
+
+func skipped(p *partition, from, end int64, cause error) string {
+	return fmt.Sprintf("Kafka topic %s, partition %d: offsets %d to %d were skipped, because their batch is damaged or over %d MiB (%v)",
+		p.topic.name, p.number, from, end-1, maxBatchBytes>>20, cause)
+}
+
+// finish moves past the first batch, whose last offsets may have no record.
+func (c *cursor) finish(batch extent) {
+	c.current.batches, c.decoded = c.current.batches[batch.bytes:], max(c.decoded, batch.next)
+	if n := len(c.records); n == 0 || c.records[n-1].next < c.decoded {
+		c.records = append(c.records, record{next: c.decoded, epoch: batch.epoch})
+	}
 }
 
 // closeTransaction forgets the aborted transaction that a marker ends, so that the producer's later records count.

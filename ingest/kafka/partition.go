@@ -40,6 +40,7 @@ type position struct {
 // delivery is what a fetcher hands to the loop: record batches, or with none, a jump.
 type delivery struct {
 	batches []byte
+	open    openBatch // the first of them, once the loop has begun it
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
 	// end is the position once the delivery has been read.
 	end position
