@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	// The garbage that may gather between two collections is at least headroom,
-	// but within these percentages of the live heap. Go's own default is 100.
-	headroom                  = 5 << 20
-	leastPercent, mostPercent = 20, 100
+	// The garbage that may gather between two collections is at least headroom, and enough to fill
+	// smallHeap, but within these percentages of the live heap. Go's own default is 100.
+	headroom                  = 4 << 20
+	smallHeap                 = 20 << 20
+	leastPercent, mostPercent = 15, 100
 	// startUp is how long the inputs, the outputs and the page take to run their first-time code.
 	startUp = 500 * time.Millisecond
 )
@@ -48,10 +49,10 @@ func Keep(ctx context.Context) {
 
 // gcPercent lets garbage gather in proportion to what a collection costs, which is the memory that it
 // must scan for pointers. Keys and windows hold none, so a heap full of them need not double.
-// The result moves in steps of ten, as each change stops the world for a moment.
+// The result moves in steps of five, as each change stops the world for a moment.
 func gcPercent(live, scanned uint64) int {
-	percent := 100 * max(headroom, 2*scanned) / max(live, 1)
-	return int(min(max(percent/10*10, leastPercent), mostPercent))
+	percent := 100 * max(headroom, smallHeap-min(live, smallHeap), scanned) / max(live, 1)
+	return int(min(max(percent/5*5, leastPercent), mostPercent))
 }
 
 // heap returns what the last collection found, in bytes.

@@ -19,9 +19,10 @@ func TestGarbageIsAllowedInProportionToTheCostOfCollectingIt(t *testing.T) {
 	}{
 		{"before the first collection", 0, 0, 100},
 		{"a small heap", 3 * mib, mib, 100},
-		{"buffers", 10 * mib, mib, 50},
-		{"many keys", 200 * mib, 16 * mib, 20},
-		{"many pointers", 200 * mib, 150 * mib, 100},
+		{"buffers", 12 * mib, mib, 65},
+		{"some keys", 20 * mib, mib, 20},
+		{"many keys", 200 * mib, 16 * mib, 15},
+		{"many pointers", 200 * mib, 150 * mib, 75},
 	} {
 		if got := gcPercent(c.live, c.scanned); got != c.want {
 			t.Errorf("%s: %d%%, want %d%%", c.name, got, c.want)
