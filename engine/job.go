@@ -233,7 +233,7 @@ func (e *Engine) recount(j *job) {
 func (e *Engine) flush(j *job, id uint32) {
 	switch j.program.Kind {
 	case rule.Window:
-		e.advanceWindows(j, id, never, never)
+		e.advanceWindows(j, id, unheard, never, never)
 	case rule.Pattern:
 		e.advanceMatches(j, id, j.settings(id), never)
 	case rule.Reading, rule.Silence:

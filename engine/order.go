@@ -52,7 +52,7 @@ func (e *Engine) place(j *job, id uint32, r *Reading, s *rule.Settings) bool {
 			return false
 		}
 		k.clock = max(before, at-int64(p.OutOfOrder))
-		wait = e.advanceWindows(j, id, k.clock, k.clock)
+		wait = e.advanceWindows(j, id, min(before, at), k.clock, k.clock)
 	} else {
 		var onTime bool
 		if wait, onTime = e.addToSequence(j, id, at, r, s); !onTime {

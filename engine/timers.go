@@ -119,7 +119,7 @@ func (e *Engine) passQuietTime(j *job, id uint32, s *rule.Settings) (wait int64)
 	}
 	switch j.program.Kind {
 	case rule.Window:
-		return min(held, e.advanceWindows(j, id, k.clock, k.clock+e.quiet(k)))
+		return min(held, e.advanceWindows(j, id, k.clock, k.clock, k.clock+e.quiet(k)))
 	case rule.Pattern:
 		if len(j.awaited) > 0 { // await wakes the key
 			return min(held, int64(e.options.Limits.Idle))

@@ -55,7 +55,7 @@ func (r *reader) follow(page string) {
 
 func (r *reader) shell(script string) {
 	r.t.Helper()
-	prelude := fmt.Sprintf("export WEIR_CONFIG=weir.yaml\nweir() { %q \"$@\"; }\ncurl() { command curl --fail-with-body --silent \"$@\"; }\n", os.Args[0])
+	prelude := fmt.Sprintf("if [ -e weir.yaml ]; then export WEIR_CONFIG=weir.yaml; fi\nweir() { %q \"$@\"; }\ncurl() { command curl --fail-with-body --silent \"$@\"; }\n", os.Args[0])
 	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", prelude+script)
 	cmd.Dir, cmd.Env = r.dir, weirCommand().Env
 	out, err := cmd.CombinedOutput()

@@ -7,13 +7,21 @@ import (
 
 // Advance fires, oldest first, each window of s that ends by due and holds something new, and
 // closes those that clock has passed. due is ahead of clock when a key has gone quiet.
+// No window that ends by settled has changed or become due since the last call.
 // It returns the earliest end among the windows that have yet to fire, or Never.
-func (t *Table) Advance(s *Series, clock, due int64, fire func(Firing)) (pending int64) {
+func (t *Table) Advance(s *Series, settled, clock, due int64, fire func(Firing)) (pending int64) {
+	// Tumbling windows end in the order of the list, so the oldest shows when most of it can be passed over.
+	switch oldest := t.windows.At(s.oldest); {
+	case t.program.Slide > 0 || t.closed(oldest.end, clock):
+		settled = math.MinInt64
+	case oldest.changed && oldest.end > due:
+		return oldest.end
+	}
 	pending = Never
 	shown := int64(math.MinInt64) // the start of the newest window that has fired
 	closing, lastOpen := false, uint32(0)
 	t.due = t.due[:0]
-	for id := s.newest; id != 0; {
+	for id := s.newest; id != 0 && t.windows.At(id).end > settled; {
 		w := t.windows.At(id)
 		if w.firings > 0 {
 			shown = max(shown, w.start)

@@ -23,6 +23,7 @@ const (
 type Series struct {
 	floor  int64  // no window may start before this, so that none that has closed comes back
 	newest uint32 // the head of a list that runs by falling start; 0 if empty
+	oldest uint32 // its tail
 }
 
 // NewSeries returns a series with no windows.
@@ -98,7 +99,9 @@ func (t *Table) insert(s *Series, newer uint32, w window) uint32 {
 	t.free = t.windows.At(id).older
 	link := t.link(s, newer)
 	w.older, *link = *link, id
-	*t.windows.At(id) = w
+	if *t.windows.At(id) = w; w.older == 0 {
+		s.oldest = id
+	}
 	for i := range t.results {
 		*t.accumulator(id, i) = accumulator{}
 	}
@@ -112,7 +115,9 @@ func (t *Table) remove(s *Series, newer uint32) {
 	link := t.link(s, newer)
 	id := *link
 	w := t.windows.At(id)
-	t.terms.release(w.terms)
+	if t.terms.release(w.terms); w.older == 0 {
+		s.oldest = newer
+	}
 	*link, w.older, t.free = w.older, t.free, id
 	t.open--
 }
