@@ -69,11 +69,21 @@ func TestStatusSaysWhatIsWrong(t *testing.T) {
 	s.Start()
 	connectDevice(t, s.Broker).Send("sensors/a", "21.5")
 	s.AwaitMessages(1)
-	s.prints([]string{"status"}, "gw-17: weir", "Messages in 1", "no_rule 1", "there are no rules", "To do: create one")
+	s.prints([]string{"status"}, "gw-17: weir", "Messages in 1", "no_rule 1", "- There are no rules, so nothing can raise an alert.", "To do: Create one")
 	var status webui.Status
 	servertest.Must(t, json.Unmarshal([]byte(s.Run("status", "--json")), &status))
 	if status.Gateway != "gw-17" || len(status.Inputs) != 1 || len(status.Problems) == 0 {
 		t.Errorf("status = %+v", status)
+	}
+}
+
+func TestAnInputThatIsDownHeadsTheProblems(t *testing.T) {
+	nobody := fmt.Sprint("127.0.0.1:", servertest.FreePort(t))
+	s := newSite(t, fmt.Sprintf("inputs: [{mqtt: {url: 'tcp://%s', topics: [a]}}]", nobody), "")
+	s.Start()
+	s.AwaitProblem("input_down")
+	if got, want := s.Problems()[0].Message, "No readings arrive from input mqtt: the connection was refused at "+nobody+"."; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

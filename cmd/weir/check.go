@@ -74,7 +74,7 @@ func checkStoredRules(c *config.Config) error {
 	var faults []error
 	for _, p := range snapshot.Problems {
 		if p.Code != "no_rules" { // a gateway is checked before it has any
-			faults = append(faults, errors.New(p.Message+"; "+p.Remedy))
+			faults = append(faults, errors.New(p.String()))
 		}
 	}
 	return errors.Join(faults...)

@@ -79,7 +79,7 @@ func provenance(s rules.Setting) string {
 func printRuleProblems(w io.Writer, snapshot *rules.Snapshot) error {
 	out := newColumns(w)
 	for _, problem := range snapshot.Problems {
-		out.row("weir: " + problem.Message + "; " + problem.Remedy)
+		out.row("weir: " + problem.String())
 	}
 	return out.Flush()
 }

@@ -16,6 +16,7 @@ import (
 
 	"weir/engine/strict"
 	"weir/ingest"
+	"weir/store/central"
 	"weir/store/forward"
 	"weir/webui"
 )
@@ -109,10 +110,12 @@ func printStatus(w io.Writer, s webui.Status) error {
 		out.section("Problems")
 	}
 	for _, problem := range s.Problems {
-		if !strings.Contains(problem.Message, problem.Subject) {
-			problem.Message = problem.Subject + ": " + problem.Message
+		if strings.Contains(problem.Message, problem.Subject) {
+			out.row("  - " + problem.Message)
+		} else {
+			out.row("  - " + problem.Subject)
+			out.row("    " + problem.Message)
 		}
-		out.row("  - " + problem.Message)
 		if problem.Remedy != "" {
 			out.row("    To do: " + problem.Remedy)
 		}
@@ -135,7 +138,7 @@ func printConnections(out columns, s webui.Status) {
 			last = "last sync " + roughly(s.Time.Sub(s.Sync.LastSync).Seconds()) + " ago"
 		}
 		out.section("Central database")
-		out.row("  "+s.Sync.Server, upOrDown(s.Sync.Connected), last)
+		out.row("  "+s.Sync.Server, syncState(s.Sync), last)
 	}
 }
 
@@ -144,6 +147,13 @@ func upOrDown(up bool) string {
 		return "up"
 	}
 	return "DOWN"
+}
+
+func syncState(sync *central.Status) string {
+	if sync.Connected && sync.Error != "" {
+		return "FAILING"
+	}
+	return upOrDown(sync.Connected)
 }
 
 func inputState(input ingest.Status) string {

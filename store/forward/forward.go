@@ -57,7 +57,7 @@ func New(configs []Config, s *state.Store, o Options) (*Forwarder, error) {
 		}
 		newLink := func(what, topic, role string) *link {
 			if topic != "" {
-				what += " to " + topic
+				what += " to the topic " + topic
 				f.topics = append(f.topics, glob(topic, o.Gateway))
 			}
 			return &link{sender: d.newSender(topic, role), name: out.name, what: what, log: o.Log}

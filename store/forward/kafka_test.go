@@ -46,7 +46,7 @@ func TestKafkaGetsEachKindOnItsTopicAndAMissingOneHoldsUpNoAlert(t *testing.T) {
 		r := kafka.Consume(topic, 1)[0]
 		want(t, []string{string(r.Key), string(r.Value)}, wanted...)
 	}
-	g.awaitProblem("cannot send late readings to late: the topic does not exist")
+	g.awaitProblem("cannot send late readings to the topic late: the topic does not exist")
 
 	_, err := kadm.NewClient(kafka.Client()).CreateTopic(t.Context(), 1, 1, nil, "late")
 	must(t, err)

@@ -126,12 +126,12 @@ func (s *Store) report(err error) {
 	if s.problem == nil {
 		s.log.Warn("history is not being saved", "error", err)
 	}
-	remedy := "Check the disk's free space and health. Alarms are not affected."
+	remedy := "check the disk's free space and health; alarms are not affected"
 	if s.file.foreign {
-		remedy = "Run the weir that wrote it, or delete the file and restart. Alarms are not affected."
+		remedy = "run the weir that wrote it, or delete the file and restart; alarms are not affected"
 	}
 	s.problem = &report.Problem{
 		Code: "history_not_saved", Subject: s.file.path, Remedy: remedy,
-		Message: "Charts and recent alerts will not outlast a restart: " + err.Error(),
+		Message: "charts and recent alerts will not outlast a restart: " + err.Error(),
 	}
 }

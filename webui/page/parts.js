@@ -38,7 +38,7 @@ export const table = (columns, items, attributesOf) => h('table', {},
   h('tbody', {}, items.map((item) => h('tr', attributesOf(item), columns.map(([, cell, kind]) => h('td', { class: kind }, cell(item)))))));
 
 // The gateway puts commands between backticks.
-const withCode = (text) => sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? h('code', {}, part) : part));
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h('code', {}, part) : part));
 
 export const problemList = (problems) => h('ul', { class: 'rows problems' }, problems.map((problem) => h('li', { class: 'marked warning' },
   problem.subject && !problem.message.includes(problem.subject) && h('h3', {}, problem.subject),

@@ -21,15 +21,12 @@ const (
 
 // problems lists what the loop itself knows to be wrong.
 func (l *loop) problems() []report.Problem {
-	problems := slices.Concat(l.rules.Problems, l.unfed, l.decoder.Problems())
-	for _, s := range l.sources {
-		problems = append(problems, s.Status().Problems...)
-	}
+	problems := slices.Concat(l.inputProblems(), l.rules.Problems, l.unfed, l.decoder.Problems())
 	for _, lost := range l.losses {
 		if l.now.uptime-lost.at < lossMemory {
 			problems = append(problems, report.Problem{
 				Code: readingsLost, Subject: lost.input, Message: lost.detail,
-				Remedy: "Let the broker keep sessions, or Kafka keep records, for longer than the longest outage.",
+				Remedy: "let the broker keep sessions, or Kafka keep records, for longer than the longest outage",
 			})
 		}
 	}
@@ -40,9 +37,21 @@ func (l *loop) problems() []report.Problem {
 	}
 	if l.now.wall.Year() < earliestYear {
 		problems = append(problems, report.Problem{
-			Code: "clock_unset", Message: "The gateway's clock has not been set: it says " + l.now.wall.UTC().Format(time.DateOnly) + ".",
-			Remedy: "Rules still run. Give the gateway a time server, so that alerts and certificates have the right date.",
+			Code: "clock_unset", Message: "the gateway's clock has not been set: it says " + l.now.wall.UTC().Format(time.DateOnly),
+			Remedy: "give the gateway a time server, so that alerts and certificates have the right date; rules run meanwhile",
 		})
+	}
+	return problems
+}
+
+func (l *loop) inputProblems() (problems []report.Problem) {
+	for _, s := range l.sources {
+		for _, p := range s.Status().Problems {
+			if p.Code == inputDown {
+				p.Message = fmt.Sprintf("no readings arrive from input %s: %s", p.Subject, p.Message)
+			}
+			problems = append(problems, p)
+		}
 	}
 	return problems
 }
@@ -55,8 +64,8 @@ func (l *loop) ruleProblems() (problems []report.Problem) {
 	for _, p := range l.rules.Set.Programs {
 		if topic, unfed := unfedTopic(p, topics); unfed && p.Settings.Enabled {
 			problems = append(problems, report.Problem{
-				Code: "rule_unfed", Subject: p.ID, Message: fmt.Sprintf("No input feeds rule %s: none takes %s.", p.ID, topic),
-				Remedy: "Add the topic to an input in the configuration, or correct the rule's from.",
+				Code: "rule_unfed", Subject: p.ID, Message: fmt.Sprintf("no input feeds rule %s: none takes %s", p.ID, topic),
+				Remedy: "add the topic to an input in the configuration, or correct the rule's from",
 			})
 		}
 	}
@@ -84,29 +93,29 @@ func asideProblem(c report.Count) (report.Problem, bool) {
 	var what, remedy string
 	switch c.Reason {
 	case report.Late:
-		what, remedy = "late readings", "Raise the rule's out_of_order or allowed_lateness to cover the delay, or set the device's clock."
+		what, remedy = "late readings", "raise the rule's out_of_order or allowed_lateness to cover the delay, or set the device's clock"
 	case report.FarAhead:
-		what, remedy = "readings stamped far in the future", "Set the device's clock, or give the rule time: $arrival."
+		what, remedy = "readings stamped far in the future", "set the device's clock, or give the rule time: $arrival"
 	case report.NoKey:
-		what, remedy = "readings without their key", "Correct the rule's key, or narrow its from or where to the readings that have it."
+		what, remedy = "readings without their key", "correct the rule's key, or narrow its from or where to the readings that have it"
 	case report.NotANumber:
-		what, remedy = "values that are text and not numbers", "Check the sensor, or narrow the rule's where to the readings that have a number."
+		what, remedy = "values that are text and not numbers", "check the sensor, or narrow the rule's where to the readings that have a number"
 	case report.BadPayload:
-		what, remedy = "messages that could not be read", "Check the rule's format, or narrow its from to the topics that carry readings."
+		what, remedy = "messages that could not be read", "check the rule's format, or narrow its from to the topics that carry readings"
 	case report.TooLarge:
-		what, remedy = "messages past the limit on size or depth", "Raise payload or depth under limits in the configuration."
+		what, remedy = "messages past the limit on size or depth", "raise payload or depth under limits in the configuration"
 	case report.Evicted:
-		what, remedy = "keys or partial matches that gave way to a limit", "Narrow the rule's key, where or pattern, or raise limits in the configuration."
+		what, remedy = "keys or partial matches that gave way to a limit", "narrow the rule's key, where or pattern, or raise limits in the configuration"
 	default:
 		return report.Problem{}, false
 	}
 	who := "weir"
 	if c.Rule != "" {
-		who = "Rule " + c.Rule
+		who = "rule " + c.Rule
 	}
-	message := fmt.Sprintf("%s has set aside %s, %d so far.", who, what, c.Count)
+	message := fmt.Sprintf("%s has set aside %s, %d so far", who, what, c.Count)
 	if last := c.Samples[len(c.Samples)-1]; last.Detail != "" {
-		message += " The latest: " + last.Detail + "."
+		message += "; the latest: " + last.Detail
 	}
 	serious := c.Count >= lasting || c.Reason == report.Evicted || c.Reason == report.TooLarge
 	return report.Problem{Code: string(c.Reason), Subject: c.Rule, Message: message, Remedy: remedy}, serious

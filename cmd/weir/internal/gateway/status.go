@@ -32,7 +32,7 @@ func (g *Gateway) status() webui.Status {
 	s := webui.Status{
 		Gateway: g.config.Gateway, Version: g.options.Version, Time: l.now.wall.UTC(), Uptime: l.now.uptime.Seconds(),
 		Rules: len(l.rules.Rules), Outputs: g.forwarder.Status(), Disk: g.state.Status(), SetAside: l.asides.Counts(),
-		Problems: slices.Concat(g.state.Problems(), g.forwarder.Problems(), l.problems(), g.history.Problems()),
+		Problems: slices.Concat(g.state.Problems(), l.problems(), g.forwarder.Problems(), g.history.Problems()),
 	}
 	s.Keys, _ = l.engine.Size()
 	_, s.Alarms = l.engine.Alarms(0)
@@ -44,6 +44,9 @@ func (g *Gateway) status() webui.Status {
 	}
 	if g.syncer != nil {
 		s.Sync, s.Problems = new(g.syncer.Status()), append(s.Problems, g.syncer.Problems()...)
+	}
+	for i, p := range s.Problems {
+		s.Problems[i] = p.InSentences()
 	}
 	return s
 }
