@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"weir/engine/rule"
 	"weir/engine/strict"
@@ -42,7 +43,7 @@ type draft struct {
 }
 
 // update runs edit on the latest contents and stores all of its changes, or none.
-// If it changes nothing, nothing is written.
+// It returns them, without the expiries that it met on the way. If it changes nothing, nothing is written.
 func (s *Store) update(by string, edit func(*draft) error) ([]Change, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -62,7 +63,7 @@ func (s *Store) update(by string, edit func(*draft) error) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.history, nil
+	return slices.DeleteFunc(d.history, func(c Change) bool { return c.Action == Expired }), nil
 }
 
 func (s *Store) commit(d *draft) error {
@@ -116,6 +117,9 @@ func (d *draft) remove(id recordID) {
 // note adds a change to the history.
 func (d *draft) note(c Change) {
 	c.ID, c.At, c.By = d.base.changes+int64(len(d.history))+1, d.now.Wall.UTC(), d.by
+	if c.Action == Expired { // whichever edit stores an expiry, it is nobody's doing
+		c.By = ""
+	}
 	d.history = append(d.history, c)
 }
 

@@ -178,6 +178,20 @@ func TestWatchFollowsOtherProcessesAndExpiry(t *testing.T) {
 	})
 }
 
+func TestAnExpiryIsNotPutDownToTheSyncThatStoresIt(t *testing.T) {
+	f := newFixture(t, overheat)
+	f.syncAbove(Mirror{}, "35")
+	f.setFor(time.Hour)
+	f.clock.pass(time.Hour)
+	held, err := f.Mirror()
+	must(t, err)
+	changes, _, err := f.Sync(held, "head office")
+	equal(t, f.did(changes, err), "")
+	history, err := f.History("overheat", 1)
+	equal(t, f.did(history, err), "rule overheat: above expired, 99 -> 35")
+	equal(t, history[0].By, "")
+}
+
 func TestHistoryHasOriginsAndOldValuesAndIsBounded(t *testing.T) {
 	f := newFixture(t, overheat, door)
 	f.syncAbove(Mirror{}, "35")
