@@ -2,13 +2,8 @@ package webui
 
 import (
 	"embed"
-	"errors"
-	"io"
 	"net/http"
-	"time"
 )
-
-const backupPath = "/backup"
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -111,30 +106,4 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 
 func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return writeText(w, "text/plain; charset=utf-8", []byte("ok\n"))
-}
-
-// startedWriter notes whether an answer has begun.
-type startedWriter struct {
-	io.Writer
-	started bool
-}
-
-func (w *startedWriter) Write(p []byte) (int, error) {
-	w.started = true
-	return w.Writer.Write(p)
-}
-
-func (s *Server) getBackup(w http.ResponseWriter, r *http.Request) error {
-	// A large backup to slow storage may take any time.
-	control := http.NewResponseController(w)
-	if err := errors.Join(control.SetReadDeadline(time.Time{}), control.SetWriteDeadline(time.Time{})); err != nil {
-		return err
-	}
-	out := &startedWriter{Writer: w}
-	err := s.deps.Backup(r.Context(), out)
-	if err != nil && out.started {
-		s.deps.Log.Error("the backup failed", "error", err)
-		panic(http.ErrAbortHandler) // Only a broken connection tells the client that what it has is not whole.
-	}
-	return err
 }
