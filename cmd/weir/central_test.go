@@ -42,3 +42,26 @@ func TestCentralRulesReachARunningGatewayAndOutliveTheServer(t *testing.T) {
 	s.expectCommand("central detach", 0, "no longer central")
 	s.expectCommand("rules delete door", 0)
 }
+
+func TestAnUpdateOfAnExistingTableReachesTheNextWindow(t *testing.T) {
+	db := servertest.StartMySQL(t).Database(t)
+	db.Exec("CREATE TABLE t_alert_rule (id INT PRIMARY KEY, rule_type VARCHAR(32), time_window BIGINT, upper_limit DECIMAL(6,2))")
+	db.Exec("INSERT INTO t_alert_rule VALUES (3, 'timeWindow', 60000, 35)")
+	const query = "SELECT 'overheat' AS rule, upper_limit AS above, time_window AS window_ms FROM t_alert_rule WHERE id = 3"
+	s := newSite(t, pageConfig+fmt.Sprintf("\ncentral: {dsn: %q, every: 100ms, query: %q}", db.DSN, query),
+		"rules: [{id: overheat, key: [sensorId], window: 5m, out_of_order: 0s, value: avg(temperature), above: 30}]")
+	s.Start()
+	s.answers("/api/rules/overheat", `"effective":{"above":35,`)
+	sensor := connectDevice(t, s.Broker)
+	sensor.Send("sensors/s1", eachMinute(0, 33, 33)...)
+
+	db.Exec("UPDATE t_alert_rule SET upper_limit = 31, time_window = 120000 WHERE id = 3")
+	s.answers("/api/rules/overheat", `"effective":{"above":31,`)
+	sensor.Send("sensors/s1", eachMinute(2, 32, 34, 20)...)
+
+	// Minute 1 was open, and finishes under the old limit. Minutes 2 and 3 are the first window of the new size.
+	alert := s.AwaitPrinted(1)[0]
+	if got := fmt.Sprint(alert.Start.Minute(), alert.End.Minute(), alert.Count, alert.Value, alert.Above); got != "2 4 2 33 31" {
+		t.Errorf("the first alert is %+v", alert)
+	}
+}
