@@ -50,6 +50,8 @@ func (e *Engine) Act(action Action) error {
 	err := fmt.Errorf("%w: rule %q has no key %q", ErrNotFound, action.Rule, action.Key)
 	if action.Alarm != "" {
 		err = fmt.Errorf("%w: no active alarm has the id %q", ErrNotFound, action.Alarm)
+	} else if action.Key == "" {
+		err = fmt.Errorf("%w: rule %q has no alarm of its own; name one of its keys too", ErrNotFound, action.Rule)
 	}
 	for j := range e.everyJob {
 		if id, ok := j.find(action); ok {

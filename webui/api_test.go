@@ -53,6 +53,7 @@ func TestARulesMistakesComeWithTheirLines(t *testing.T) {
 		r.curl(line, wrong).is(http.StatusBadRequest).has(`"line":4`, "severity")
 	}
 	r.curl("POST /api/check", `{"id":"x","value":"t","above":"1"}`).is(http.StatusOK).equals("id: x\nvalue: t\nabove: 1")
+	r.curl("PUT /api/rules/overheat", r.get("/api/rules/overheat").body).is(http.StatusBadRequest).has("send only its definition")
 	r.curl("PUT /api/rules/weir", `{"value":"t","above":1}`).is(http.StatusBadRequest)
 	r.get("/api/rules/overheat").has(`"above":30`)
 }
@@ -80,6 +81,8 @@ func TestAMistakenTweakChangesNothing(t *testing.T) {
 		{"", `{"below": 99}`, "band"},
 		{"", `{}`, "at least one"},
 		{"", `above=1`, "JSON"},
+		{"", `[1]`, "in braces"},
+		{"", ``, "in braces"},
 		{"", `{"above": 1} {"below": 0}`, "one JSON object"},
 		{"?kye=s1", `{"above": 1}`, "key"},
 		{"?key=", `{"above": 1}`, "empty"},
@@ -107,6 +110,7 @@ func TestTheSecondOfTwoEditorsIsRefused(t *testing.T) {
 
 func TestListsAreEdited(t *testing.T) {
 	r := newRig(t)
+	r.curl("PUT /api/lists/rooms", `{"entries":"a"}`).is(http.StatusBadRequest).has("a JSON string does not fit in entries")
 	read := r.curl("PUT /api/lists/rooms", `{"entries":["a"]}`, "If-None-Match", "*").is(http.StatusOK).header.Get("ETag")
 	r.curl("PUT /api/lists/rooms", `{"entries":["b"]}`, "If-None-Match", "*").is(http.StatusPreconditionFailed)
 	r.curl("PUT /api/lists/rooms", `{"entries":["a","b"]}`).is(http.StatusOK)

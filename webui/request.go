@@ -41,10 +41,16 @@ func readJSON(w http.ResponseWriter, r *http.Request, limit int64, into any) err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
+	err = decoder.Decode(into)
+	misfit, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
+		return badRequest("%s takes a JSON object, in braces; check how the shell quoted it", r.Pattern)
+	case misfit != nil:
+		return badRequest("a JSON %s does not fit in %s", misfit.Value, misfit.Field)
+	case err != nil:
 		return badRequest("the body is not the JSON object that %s takes: %v", r.Pattern, err)
-	}
-	if decoder.More() {
+	case decoder.More():
 		return badRequest("the body must be one JSON object, with nothing after it")
 	}
 	return nil

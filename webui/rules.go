@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/buger/jsonparser"
+
 	"weir/engine"
 	"weir/engine/expr"
 	"weir/engine/rule"
@@ -125,6 +127,9 @@ func readRule(w http.ResponseWriter, r *http.Request) (*rule.Rule, error) {
 	body, err := readBody(w, r, largeBody)
 	if err != nil {
 		return nil, err
+	}
+	if _, _, _, err := jsonparser.Get(body, "definition"); err == nil {
+		return nil, badRequest("this is a rule as GET describes it; send only its definition, or PATCH its settings")
 	}
 	id := r.PathValue("id")
 	parsed, err := rule.ParseRuleAs(id, "", body)

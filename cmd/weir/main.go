@@ -90,7 +90,8 @@ func markStart(parent *cobra.Command, started *bool) {
 				return profiled(func() error { return run(cmd, args) })
 			}
 		} else if cmd.HasSubCommands() {
-			cmd.RunE = needSubcommand
+			// A misspelt command would otherwise be reported as the flags that follow it.
+			cmd.RunE, cmd.FParseErrWhitelist.UnknownFlags = needSubcommand, true
 		}
 	}
 }
