@@ -14,6 +14,11 @@ func stream(ctx context.Context, t *trial) ([]figure, error) {
 	if err := t.start(ctx); err != nil {
 		return nil, err
 	}
+	return t.timeStream(ctx)
+}
+
+// timeStream is stream for a subject that has been started.
+func (t *trial) timeStream(ctx context.Context) ([]figure, error) {
 	s, err := t.connect()
 	if err != nil {
 		return nil, err

@@ -36,63 +36,6 @@ func commands(ctx context.Context, t *trial) ([]figure, error) {
 	return figures, nil
 }
 
-// A view is a screen of the page, with the requests that one refresh of it makes.
-type view struct {
-	name  string
-	paths []string
-}
-
-// refresh is how often an open page asks again.
-const refresh = 2 * time.Second
-
-func views() []view {
-	const status = "/api/status"
-	return []view{
-		{"overview", []string{status, "/api/alarms?limit=6", "/api/alerts?limit=8"}},
-		{"all alarms", []string{status, "/api/alarms?limit=1000"}},
-		{"alerts", []string{status, "/api/alerts?limit=500"}},
-		{"rules", []string{status, "/api/rules"}},
-		{"a rule", []string{status, "/api/rules/r0", "/api/rules/r0/keys?limit=20&points=160", "/api/seen", "/api/set-aside?rule=r0", "/api/alerts?rule=r0&limit=8"}},
-		{"a key", []string{status, "/api/rules/r0", "/api/rules/r0/key?key=sensor-7&points=600", "/api/alerts?rule=r0&key=sensor-7&limit=8"}},
-		{"data", []string{status, "/api/seen", "/api/set-aside"}},
-		{"changes", []string{status, "/api/changes"}},
-		{"lists", []string{status, "/api/lists"}},
-		{"metrics", []string{"/metrics"}},
-	}
-}
-
-// page times each view, and works out what the dearest would take from ingest if left open.
-func page(ctx context.Context, t *trial) ([]figure, error) {
-	const repeats = 5
-	if err := t.start(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.feed(ctx, nil); err != nil {
-		return nil, err
-	}
-	if err := sleep(ctx, settling); err != nil {
-		return nil, err
-	}
-	var figures []figure
-	var dearest time.Duration
-	for _, v := range views() {
-		wall, cpu, err := t.cost(func() error {
-			for i := range repeats * len(v.paths) {
-				if _, err := t.get(ctx, v.paths[i%len(v.paths)]); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		figures = append(figures, figure{v.name + ", ms", milliseconds(wall / repeats)})
-		dearest = max(dearest, cpu/repeats)
-	}
-	return append(figures, figure{"an open page, % of a core", 100 * dearest.Seconds() / refresh.Seconds()}), nil
-}
-
 // centralSync measures the first sync of the rules, and the syncs after it, which find no change.
 func centralSync(ctx context.Context, t *trial) ([]figure, error) {
 	if t.options.mysql == "" {

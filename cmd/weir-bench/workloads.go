@@ -109,6 +109,7 @@ func workloads() []workload {
 
 		{name: "tool/cli", about: "commands, with 1,000 rules", measure: commands, readings: k, job: perTopic(fiveMinutes), open: true, input: fromMQTT0},
 		{name: "tool/page", about: "the page's requests, with 100,000 keys and a third of them in alarm", measure: page, readings: 100 * k, source: many, job: fiveMinutes},
+		{name: "tool/page-open", about: "ingest from 100,000 sensors with the page open, against none", measure: openPage, readings: 6 * m, source: many, job: fiveMinutes},
 		{name: "tool/sync", about: "1,000 rules from MySQL (needs -mysql)", measure: centralSync, readings: k, job: perTopic(fiveMinutes), open: true, input: fromMQTT0},
 	}
 	for i := range all {
