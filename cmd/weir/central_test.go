@@ -51,12 +51,16 @@ func TestAnUpdateOfAnExistingTableReachesTheNextWindow(t *testing.T) {
 	s := newSite(t, pageConfig+fmt.Sprintf("\ncentral: {dsn: %q, every: 100ms, query: %q}", db.DSN, query),
 		"rules: [{id: overheat, key: [sensorId], window: 5m, out_of_order: 0s, value: avg(temperature), above: 30}]")
 	s.Start()
-	s.answers("/api/rules/overheat", `"effective":{"above":35,`)
+	awaitRuleSets := func(n int) {
+		servertest.Eventually(t, "the engine to follow", func() bool { return strings.Count(s.stderr.String(), "rules in force") >= n })
+	}
+	awaitRuleSets(2)
 	sensor := connectDevice(t, s.Broker)
 	sensor.Send("sensors/s1", eachMinute(0, 33, 33)...)
+	s.AwaitMessages(2)
 
 	db.Exec("UPDATE t_alert_rule SET upper_limit = 31, time_window = 120000 WHERE id = 3")
-	s.answers("/api/rules/overheat", `"effective":{"above":31,`)
+	awaitRuleSets(3)
 	sensor.Send("sensors/s1", eachMinute(2, 32, 34, 20)...)
 
 	// Minute 1 was open, and finishes under the old limit. Minutes 2 and 3 are the first window of the new size.
