@@ -47,6 +47,8 @@ func TestAlarmsAreHandledFromTheCommandLine(t *testing.T) {
 	s.Run("alarms", "ack", first.Alarm, "--note", "on my way")
 	s.Run("alarms", "shelve", "boiler", "b", "--for", "2h")
 	s.Run("alarms", "forget", "boiler", "--key", "\x1b[2J")
+	s.refuses(exitUsage, `no command "silence"`, "alarms", "silence")
+	s.refuses(exitFailed, "name one of its keys", "alarms", "ack", "boiler")
 	s.refuses(exitUsage, "for", "alarms", "shelve", "boiler", "a")
 	s.refuses(exitUsage, "unit", "alarms", "shelve", "boiler", "a", "--for", "2")
 	s.refuses(exitFailed, `no key "z"`, "alarms", "ack", "boiler", "z")

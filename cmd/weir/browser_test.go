@@ -27,7 +27,7 @@ type browser struct {
 func openPage(t *testing.T, s *site) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(servertest.Need(t, "chromium")),
-		chromedp.WindowSize(1280, 1600), chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 800), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox) // Chromium will not start as root otherwise.
@@ -115,6 +115,26 @@ func (b *browser) drag(selector string, down float64) {
 	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
 		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y+down, chromedp.ButtonLeft),
 		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, x, y+down, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+}
+
+// touch puts a finger on an element, moves it down and lifts it.
+func (b *browser) touch(selector string, down float64) {
+	b.t.Helper()
+	x, y := b.locate(selector, "")
+	events := []input.DispatchTouchEventParams{
+		{Type: input.DispatchTouchEventTypeTouchStart, TouchPoints: []*input.TouchPoint{{X: x, Y: y}}},
+		{Type: input.DispatchTouchEventTypeTouchMove, TouchPoints: []*input.TouchPoint{{X: x, Y: y + down}}},
+		{Type: input.DispatchTouchEventTypeTouchEnd, TouchPoints: []*input.TouchPoint{}},
+	}
+	for _, event := range events {
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, event)
+		servertest.Must(b.t, err)
+	}
+}
+
+func (b *browser) scrolled() float64 {
+	b.t.Helper()
+	return await[[1]float64](b, "the scroll", `() => [scrollY]`)[0]
 }
 
 // fill replaces what a field holds.

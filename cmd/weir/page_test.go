@@ -102,15 +102,21 @@ func TestAnAlarmIsAcknowledgedAndShelvedOnThePage(t *testing.T) {
 	// A restart asks for the password again, and the page carries on where it was.
 	b.click(".alarm a", "boiler")
 	b.sees("h1", name)
-	b.fill("above", "97")
 	s.Kill()
 	b.sees("#stale", "does not answer")
+	b.fill("above", "97")
+	b.sees(".preview", "does not answer")
+	b.locate("h2", "Set aside")
 	s.Start()
 	b.logIn().seesNo("#stale", "")
+	b.seesNo(".preview", "does not answer")
 	b.sees("[name=above]", "97")
 	b.sees(".alarm", "descaling")
 
 	b.click("button", "Forget")
+	if b.scrolled() == 0 {
+		t.Error("the first click after the login sent the page to its top")
+	}
 	b.click("dialog button", "Forget")
 	b.sees(".note", "has forgotten it")
 	s.answers("/api/alerts?rule=boiler&key="+url.QueryEscape(name), `"status":"resolved"`)
@@ -133,7 +139,7 @@ func TestTheLimitLineMovesAndAnotherEditorIsNotOverwritten(t *testing.T) {
 	b.locate("h2", "Set aside")
 	s.Call(http.MethodPatch, "/api/rules/overheat/settings?key=s1", `{"above": 35}`)
 	b.sees(".origin", "saved: 35")
-	if scrolled := await[[1]float64](b, "the scroll", `() => [scrollY]`); scrolled[0] < 300 {
+	if scrolled := b.scrolled(); scrolled < 300 {
 		t.Errorf("the page has jumped to %v", scrolled)
 	}
 	b.do(chromedp.EmulateReset())
@@ -142,6 +148,27 @@ func TestTheLimitLineMovesAndAnotherEditorIsNotOverwritten(t *testing.T) {
 	s.answers("/api/rules/overheat", `"key":"s1","name":"above","value":"35"`)
 	b.click("button", "Save")
 	s.answers("/api/rules/overheat", `"key":"s1","name":"above","value":"26.5"`)
+}
+
+func TestALimitIsDraggedByAFingerAndThePhoneSaysWhenItApplies(t *testing.T) {
+	_, sensor, b := startPage(t, pageConfig)
+	sensor.Send("sensors/s1", eachMinute(0, 20, 21, 22)...)
+	b.do(chromedp.EmulateViewport(360, 640, chromedp.EmulateTouch))
+	b.logIn().visit("rule?id=overheat")
+	b.sees("td.number", "21") // the last window's result, which is what an alarm would rest on
+	b.touch(".chart circle", 0)
+	b.sees(".tip", "s1 20")
+
+	b.fill("above", "29")
+	await[bool](b, "the field to be clear of the Save bar", `() =>
+		document.activeElement.getBoundingClientRect().bottom <= document.querySelector('.pending').getBoundingClientRect().top`)
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.sees("[name=above]", "30")
+
+	b.touch(".limit", 250)
+	b.sees(".preview", "would have raised 2 alerts")
+	b.click("button", "Save")
+	b.sees("#toast", "Open windows finish under the old values")
 }
 
 func TestRulesAndListsAreWrittenOnThePage(t *testing.T) {

@@ -8,7 +8,7 @@ const BOTTOM = 24;
 const RIGHT = 10;
 const DIGIT_WIDTH = 7.2;
 const LABEL_HEIGHT = 14;
-const MOST_LABELS = 5;
+const MOST_LABELS = 8;
 const SHORTEST_SPAN_MS = 60000;
 const ARROW_STEPS = { ArrowUp: 1, ArrowRight: 1, ArrowDown: -1, ArrowLeft: -1, PageUp: 10, PageDown: -10 };
 
@@ -31,7 +31,10 @@ export class Chart {
     this.#onMove = onMove;
     new ResizeObserver(() => this.#draw()).observe(this.element);
     this.#svg.addEventListener('pointermove', (event) => (this.#dragged ? this.#drag(event) : this.#point(event)));
-    this.#svg.addEventListener('pointerleave', () => { this.#tip.hidden = true; });
+    // A finger cannot hover, so a tap names a value, until the next touch.
+    this.#svg.addEventListener('pointerdown', (event) => this.#dragged || this.#point(event));
+    this.#svg.addEventListener('pointerleave', (event) => { this.#tip.hidden ||= event.pointerType !== 'touch'; });
+    this.#svg.addEventListener('pointercancel', () => { this.#tip.hidden = true; });
     this.#svg.addEventListener('lostpointercapture', () => { this.#dragged = null; this.#draw(); });
     // A finger on a limit moves the limit; anywhere else it scrolls the page.
     this.#svg.addEventListener('touchstart', (event) => this.#dragged && event.preventDefault(), { passive: false });

@@ -18,8 +18,8 @@ const sample = (entry) => h('div', {},
   entry.payload && h('pre', {}, entry.payload));
 
 const asideRow = (entry) => h('li', { 'data-key': `${entry.rule} ${entry.reason}` }, h('details', {},
-  h('summary', {}, h('strong', {}, REASONS[entry.reason] ?? entry.reason), ` × ${count(entry.count)} `,
-    h('span', { class: 'hint' }, entry.rule && `${entry.rule} · `), age(entry.last)),
+  h('summary', {}, h('strong', {}, REASONS[entry.reason] ?? entry.reason), ` × ${count(entry.count)}`,
+    h('span', { class: 'hint' }, entry.rule && ` · ${entry.rule}`, ' · last ', age(entry.last))),
   stack([...entry.samples].reverse().map(sample))));
 
 // setAsideCard lists what one rule set aside, or all of them. With a key, other keys' samples are left out.
@@ -52,7 +52,8 @@ function byShape(topics) {
 
 const topicRow = ([shape, topics]) => h('li', { class: 'stack', 'data-key': shape },
   h('p', {}, h('strong', {}, topics.slice(0, TOPICS_NAMED).map(({ topic }) => topic).join(', ')),
-    topics.length > TOPICS_NAMED && ` and ${topics.length - TOPICS_NAMED} more like them`, ' ', age(topics.map(({ last }) => last).sort().at(-1))),
+    topics.length > TOPICS_NAMED && ` and ${topics.length - TOPICS_NAMED} more like them`,
+    h('span', { class: 'hint' }, ' · sampled ', age(topics.map(({ last }) => last).sort().at(-1)))),
   facts(topics[0].fields.map(({ path, example }) => [h('code', {}, path), h('code', {}, example)])));
 
 export function dataView() {

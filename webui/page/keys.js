@@ -26,7 +26,8 @@ export function keyTable(rule, keys, onLead) {
   return table([
     ['Key', (key) => h('a', { href: ruleLink(rule.id, key.key) }, key.key)],
     ['State', state],
-    valued && ['Latest', (key) => number(key.value), 'number'],
+    rule.kind === 'reading' && ['Latest', (key) => number(key.value), 'number'],
+    rule.kind === 'window' && ['Last window', (key) => number(key.points.at(-1)?.[1]), 'number'],
     rule.kind === 'window' && ['This window', (key) => number(nextWindow(key)?.value), 'number'],
     valued && ['Trend', (key) => sparkline(traceOf(key, {})), 'wide-only'],
     ['Heard', (key) => (key.arrived ? age(key.arrived) : 'never'), rule.kind === 'window' ? 'wide-only' : null],

@@ -12,6 +12,9 @@ dialog.addEventListener('close', () => pending && dialog.showModal());
 // askForLogin resolves once tryPassword has accepted one. Callers share a single box.
 export function askForLogin(tryPassword) {
   pending ??= new Promise((resolve) => {
+    // Left to give the focus back itself, Chromium scrolls to that field at the next click, which then misses.
+    const focused = document.activeElement;
+    focused.blur();
     form.onsubmit = async (event) => {
       event.preventDefault();
       try {
@@ -25,6 +28,7 @@ export function askForLogin(tryPassword) {
       error.textContent = '';
       form.reset();
       dialog.close();
+      focused.focus({ preventScroll: true });
       resolve();
     };
     dialog.showModal();

@@ -57,11 +57,16 @@ function outputRow(output) {
     `${count(output.sent)} sent · ${waiting}`, output.late_backlog > 0 && `${plural(output.late_backlog, 'late reading')} waiting`);
 }
 
+function syncBadge({ connected, error }) {
+  if (!connected) return badge('warning', 'not reached');
+  return error ? badge('warning', 'failing') : badge('good', 'in step');
+}
+
 const syncCard = (sync) => card('Central database', facts([
   ['Server', sync.server],
   ['Last sync', sync.last_sync ? ago(sync.last_sync) : 'not since weir started'],
   ['Last change', sync.last_change && ago(sync.last_change)],
-]), sync.connected ? badge('good', 'in step') : badge('warning', 'not reached'));
+]), syncBadge(sync));
 
 function gatewayCard({ disk, version, time, set_aside: setAside }) {
   const ahead = new Date(time) - Date.now();

@@ -8,12 +8,13 @@ import { fitNotes, setAsideCard } from './data.js';
 import { h, render } from './dom.js';
 import { ago, count, moment, now, plural } from './format.js';
 import { keyTable, traceOf } from './keys.js';
-import { attempt, badge, bar, button, card, confirm, empty, hint, link, note, pager, problemList, ruleLink, stack } from './parts.js';
+import { attempt, badge, bar, button, card, confirm, empty, hint, link, note, pager, problemList, ruleLink, stack, toast } from './parts.js';
 import { describe, ruleBadges } from './rules.js';
 import { SettingsForm, settingsFor } from './settings.js';
 import { byGatewayClock, whyCard } from './why.js';
 
 const KEYS_SHOWN = 20;
+const NOTE_HEIGHT = 80;
 const POINTS = { rule: 160, key: 600 };
 const SPANS = [['15m', '15 min'], ['2h', '2 h'], ['1d', '1 day'], [undefined, 'All']];
 
@@ -44,11 +45,11 @@ function heading(rule, key, refresh) {
     !key && h('a', { class: 'button', href: link('edit', { id: rule.id }) }, rule.origin === 'central' ? 'Definition' : 'Edit'));
 }
 
-// effectNote says when a change that was just saved applies: for a window rule, when the open windows end.
-function effectNote(kind, keys) {
+// effectOf says when a change that was just saved applies: for a window rule, when the open windows end.
+function effectOf(kind, keys) {
   const ends = keys.filter((key) => key.windows).map((key) => byGatewayClock(key, key.windows[0].end));
   const from = Math.max(...ends);
-  return () => note('good', h('strong', {}, 'Saved. '), kind === 'window' && from > now()
+  return () => (kind === 'window' && from > now()
     ? `Open windows finish under the old values. The new ones apply from ${moment(from)}, ${ago(from)}.` : 'It is in effect now.');
 }
 
@@ -61,7 +62,9 @@ export function ruleView({ id, query, refresh }) {
   let saved = null;
 
   const settings = new SettingsForm(id, key, () => { if (settings.editing) saved = null; drawChart(); }, () => {
-    saved = effectNote(rule.kind, keys);
+    saved = effectOf(rule.kind, keys);
+    // On a phone, the note under the form may be out of sight.
+    if (settings.element.getBoundingClientRect().bottom + NOTE_HEIGHT > innerHeight) toast(`Saved. ${saved()}`);
     refresh();
   });
   const chart = new Chart((name, value) => settings.set(name, value));
@@ -84,13 +87,14 @@ export function ruleView({ id, query, refresh }) {
     chart.show(keys.map((found) => ({
       ...traceOf(found, ownLimit.has(found.key) ? {} : lines), lead: keys.length === 1 || found.key === lead,
     })), limits);
-    render(effect, saved?.());
+    render(effect, saved && note('good', h('strong', {}, 'Saved. '), saved()));
   }
 
   function drawChartTools(total) {
     render(spans, SPANS.map(([value, text]) => button(text, () => { span = value; refresh(); }, { 'aria-pressed': String(span === value) })));
     render(legend, 'Drag a limit, or type it, to see what it would have done. ',
       rule.kind === 'window' && 'A hollow dot is a window that is still open. ',
+      key && keys[0]?.points.length === 0 && !span && 'No earlier values are kept for this key; new ones will be. ',
       total > keys.length && `Showing the ${keys.length} keys listed below, of ${count(total)}. `,
       h('a', { href: url(rulePath(id, '/history.csv'), { key }), download: true }, 'Download CSV'));
   }

@@ -41,6 +41,7 @@ export class SettingsForm {
   #drafts = new Map(); // what has been typed and differs from the saved value, by name
   #basis = null; // the version that the drafts were typed against
   #previews = 0;
+  #unanswered = false; // the last preview did not reach the gateway
   #fields = h('div', { class: 'stack' });
   #preview = h('div', { class: 'preview', 'aria-live': 'polite' });
   #error = errorLine();
@@ -60,6 +61,7 @@ export class SettingsForm {
   show(rule) {
     // An answer that set out before a save must not bring the old values back.
     if (!this.#rule || rule.version >= this.#rule.version) this.#rule = rule;
+    if (this.#unanswered) this.#previewSoon();
     this.#draw();
   }
 
@@ -115,7 +117,11 @@ export class SettingsForm {
       h('label', { for: id }, label),
       h('input', {
         id, name, placeholder: 'not set', spellcheck: 'false', 'aria-describedby': `${id}-origin`,
-        oninput: (event) => this.#typed(name, event.target.value),
+        oninput: (event) => {
+          this.#typed(name, event.target.value);
+          event.target.scrollIntoView({ block: 'nearest' }); // On a phone, the Save bar has just come up over it.
+        },
+        onkeydown: (event) => { if (event.key === 'Escape') this.#discard(); },
       }),
       h('p', { class: 'origin', id: `${id}-origin` },
         this.#drafts.has(name) && `saved: ${value || 'not set'}, `,
@@ -133,12 +139,14 @@ export class SettingsForm {
   async #loadPreview() {
     const mine = ++this.#previews;
     let content = null;
+    this.#unanswered = false;
     if (this.#drafts.size) {
       const changed = [...this.#drafts.keys()];
       try {
         const response = await request('POST', this.#path('/preview'), { query: { key: this.#key }, body: this.#body() });
         content = previewNote(await response.json(), changed, this.#key ? 1 : this.#rule.state.keys);
       } catch (failure) {
+        this.#unanswered = !failure.status;
         content = h('p', { class: 'error' }, sentence(failure.message));
       }
     }
