@@ -96,6 +96,16 @@ func TestAKeyHoursOffDisturbsNoOther(t *testing.T) {
 	r.expect("firing 8h0m0s-8h1m0s 6×6", "firing 0s-1m0s 6×6")
 }
 
+func TestEachKeysSkewIsShown(t *testing.T) {
+	r := newRig(t, counting)
+	r.send(fields{"id": "local", "t": 1, "timestamp": r.wall.Add(-2 * hour).UnixMilli()})
+	r.send(fields{"id": "utc", "t": 1, "timestamp": r.wall.UnixMilli()})
+	for name, skew := range map[string]float64{"local": -7200, "utc": 0} {
+		key, _ := r.Key("r", name)
+		equal(t, name+"'s skew", key.Skew, skew)
+	}
+}
+
 func TestAStepOfTheGatewaysClockSplitsNoStampedWindow(t *testing.T) {
 	for _, step := range []time.Duration{hour, -hour, time.Unix(60, 0).Sub(t0)} {
 		for _, reboot := range []bool{false, true} {
