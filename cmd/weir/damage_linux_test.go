@@ -47,8 +47,9 @@ func contents(t *testing.T, dir string) map[string]string {
 
 // usedFolder is the files of a gateway that was killed with alarms in its checkpoint, in its log and in an outbox file.
 func usedFolder(t *testing.T) (files map[string]string, alarms int) {
-	const many = 8000
-	s := newSite(t, builtInBroker+fmt.Sprintf("outputs: [{webhook: {url: 'http://%s'}}]", servertest.FreeAddr(t)), hotRule)
+	const many = 600
+	longAlerts := strings.Replace(hotRule, "}", ", labels: {note: "+strings.Repeat("x", 4000)+"}}", 1)
+	s := newSite(t, builtInBroker+fmt.Sprintf("outputs: [{webhook: {url: 'http://%s'}}]", servertest.FreeAddr(t)), longAlerts)
 	s.Start()
 	var readings []string
 	for i := range many {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -100,18 +99,23 @@ func (tr *trial) killInCheckpoint() {
 // killInChangeOfLogs hurries commits until one log is full, and strikes while it is folded and the other is written.
 func (tr *trial) killInChangeOfLogs() {
 	tr.work()
-	var hurrying sync.WaitGroup
-	defer hurrying.Wait()
+	ended := make(chan error, 1)
 	tr.awaitCheckpoint(time.Minute, func() {
-		hurrying.Go(func() {
+		go func() {
 			device := &sender{addr: tr.Broker, id: "filler", patience: time.Minute}
-			for err := error(nil); err == nil; { // until the kill
+			var err error
+			for err == nil {
 				err = device.Try("filler", "{}")
 			}
-		})
+			ended <- err
+		}()
 	})
 	tr.sleepUpTo(10 * time.Millisecond)
+	early := len(ended) > 0
 	tr.kill()
+	if err := <-ended; early {
+		tr.t.Errorf("a device was dropped before the kill: %v", err)
+	}
 }
 
 // awaitCheckpoint calls begin, and returns as soon as weir begins a checkpoint, or after patience.

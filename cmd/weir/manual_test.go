@@ -113,3 +113,18 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryTestThatTheGuaranteesNameExists(t *testing.T) {
+	var sources strings.Builder
+	servertest.Must(t, fs.WalkDir(os.DirFS(repository), ".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, "_test.go") {
+			sources.WriteString(readPage(t, path))
+		}
+		return err
+	}))
+	for _, name := range regexp.MustCompile(`Test[A-Z]\w+`).FindAllString(readPage(t, "docs/guarantees.md"), -1) {
+		if !strings.Contains(sources.String(), "func "+name+"(") {
+			t.Errorf("there is no %s", name)
+		}
+	}
+}

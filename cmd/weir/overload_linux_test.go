@@ -12,8 +12,8 @@ import (
 	"weir/ingest/servertest"
 )
 
-// overloadLimits are small, so that a flood of a few seconds goes far past them.
-const overloadLimits = "limits: {keys: 5000, state: 4MiB, outbox: 2MiB}\n"
+// These limits are small, so that a short flood goes far past them.
+const floodKeys, floodState, floodOutbox = 1000, 1 << 20, 1 << 20
 
 func manyRules(n int) string {
 	var rules strings.Builder
@@ -23,43 +23,55 @@ func manyRules(n int) string {
 	return rules.String()
 }
 
-var floods = map[string]struct {
+type flood struct {
 	rules   string
 	message func(i int) string
-	// share is the part of the usual number of messages that it gets.
-	share   int
+	// A flood of dear messages is shorter by this factor.
+	shorter int
 	problem string
-}{
-	"new keys": {manyRules(1), func(i int) string { return temperature(fmt.Sprint("s", i), 0, 20) }, 1, "evicted"},
-	"new keys in alarm": {"  - {id: r, from: flood, key: sensorId, value: temperature, above: 30}\n",
-		func(i int) string { return hot(fmt.Sprint("s", i)) }, 2, "evicted"},
-	"new keys in patterns": {"  - {id: r, from: flood, key: sensorId, within: 1h, pattern: [{name: A, where: temperature > 30}, {name: B, where: temperature < 0}]}\n",
-		func(i int) string { return hot(fmt.Sprint("s", i)) }, 2, "evicted"},
-	"long keys":  {manyRules(1), func(i int) string { return temperature(fmt.Sprintf("%0900d", i), 0, 20) }, 5, "evicted"},
-	"junk":       {manyRules(1), func(i int) string { return fmt.Sprintf("{\"f%d\": \x00\xff%s", i, strings.Repeat("[", i%200)) }, 1, "bad_payload"},
-	"new fields": {manyRules(1), func(i int) string { return fmt.Sprintf(`{"temperature":1,"f%d":1}`, i) }, 1, "no_key"},
-	"alerts": {"  - {id: r, from: flood, key: sensorId, value: temperature, above: 30}\n",
-		func(i int) string { return temperature("s", time.Duration(i)*time.Second, float64(20+i%2*20)) }, 2, "outbox_full"},
-	"a thousand rules": {manyRules(1000), func(i int) string { return temperature(fmt.Sprint("s", i%100), time.Duration(i)*time.Second, 35) }, 800, "evicted"},
 }
 
-func TestFloodsAreBoundedAndStopNoOtherAlert(t *testing.T) { floodTrial(t, 8000) }
+func floods(rules int) map[string]flood {
+	const (
+		limit   = "  - {id: r, from: flood, key: sensorId, value: temperature, above: 30}\n"
+		pattern = "  - {id: r, from: flood, key: sensorId, within: 1h, pattern: [{name: A, where: temperature > 30}, {name: B, where: temperature < 0}]}\n"
+	)
+	window := manyRules(1)
+	cool := func(i int) string { return temperature(fmt.Sprint("s", i), 0, 20) }
+	breaching := func(i int) string { return hot(fmt.Sprint("s", i)) }
+	longKey := func(i int) string { return temperature(fmt.Sprintf("%0900d", i), 0, 20) }
+	junk := func(i int) string { return fmt.Sprintf("{\"f%d\": \x00\xff%s", i, strings.Repeat("[", i%200)) }
+	newField := func(i int) string { return fmt.Sprintf(`{"temperature":1,"f%d":1}`, i) }
+	flapping := func(i int) string { return temperature("s", time.Duration(i)*time.Second, float64(20+i%2*20)) }
+	return map[string]flood{
+		"new keys":             {window, cool, 1, "evicted"},
+		"new keys in alarm":    {limit, breaching, 2, "evicted"},
+		"new keys in patterns": {pattern, breaching, 2, "evicted"},
+		"long keys":            {window, longKey, 4, "evicted"},
+		"junk":                 {window, junk, 1, "bad_payload"},
+		"new fields":           {window, newField, 1, "no_key"},
+		"alerts":               {limit, flapping, 1, "outbox_full"},
+		"many rules":           {manyRules(rules), breaching, rules, "evicted"},
+	}
+}
+
+func TestFloodsAreBoundedAndStopNoOtherAlert(t *testing.T) { floodTrial(t, 1200, 30) }
 
 func TestSoakOfFloods(t *testing.T) {
 	soakLength(t)
-	floodTrial(t, 250_000)
+	floodTrial(t, 250_000, 1000)
 }
 
 // Each flood comes in rounds, with the output down. Memory must stop growing, and the page,
 // a quiet connection and another rule's alerts must all live.
-func floodTrial(t *testing.T, perRound int) {
+func floodTrial(t *testing.T, perRound, rules int) {
 	t.Parallel()
 	const rounds = 4
-	for name, flood := range floods {
+	for name, flood := range floods(rules) {
 		t.Run(name, func(t *testing.T) {
 			siren := servertest.StartMosquitto(t)
 			alerts := subscribeTo(t, siren.Addr)
-			s := newSite(t, builtInBroker+overloadLimits+fmt.Sprintf(
+			s := newSite(t, builtInBroker+fmt.Sprintf("limits: {keys: %d, state: %dKiB, outbox: %dKiB}\n", floodKeys, floodState>>10, floodOutbox>>10)+fmt.Sprintf(
 				"outputs: [{webhook: {url: 'http://%s'}}, {mqtt: {url: %q, topic: alerts, rules: [boiler]}}]", servertest.FreeAddr(t), siren.URL),
 				"rules:\n  - {id: boiler, from: boiler, key: sensorId, value: temperature, above: 30}\n"+flood.rules)
 			s.Start()
@@ -67,7 +79,7 @@ func floodTrial(t *testing.T, perRound int) {
 			defer flooder.Close()
 			var resident []float64
 			for round, sent := 0, 0; round < rounds; round++ {
-				for end := sent + perRound/flood.share; sent < end; {
+				for end := sent + perRound/flood.shorter; sent < end; {
 					var batch []string
 					for ; len(batch) < 5000 && sent < end; sent++ {
 						batch = append(batch, flood.message(sent))
@@ -85,7 +97,7 @@ func floodTrial(t *testing.T, perRound int) {
 			if resident[rounds-1] > 1.5*resident[1] {
 				t.Error("memory goes on growing")
 			}
-			if keys, state, outbox := s.Metric("weir_keys"), s.Metric("weir_state_bytes"), s.Metric("weir_outbox_bytes"); keys > 5000 || state > 4<<20 || outbox > 2<<20 {
+			if keys, state, outbox := s.Metric("weir_keys"), s.Metric("weir_state_bytes"), s.Metric("weir_outbox_bytes"); keys > floodKeys || state > floodState || outbox > floodOutbox {
 				t.Errorf("%v keys, %v bytes of state and %v in the outbox", keys, state, outbox)
 			}
 			if lines := strings.Count(s.stderr.String(), "\n"); lines > 20 {
