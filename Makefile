@@ -10,8 +10,13 @@ BENCHFLAGS ?=
 # Where build puts the binary. GOARCH=arm64, or GOARCH=arm GOARM=7, cross-builds it.
 OUT ?= bin/weir
 
+# These packages do little for each reading, and building them without inlining saves 0.9 MB.
+COLD = archive/... crypto/tls crypto/x509 database/... net/http modernc.org/... go.etcd.io/... go.yaml.in/... \
+	github.com/eclipse/... github.com/go-sql-driver/... github.com/gorilla/... github.com/mochi-mqtt/... \
+	github.com/spf13/... github.com/VictoriaMetrics/... github.com/twmb/franz-go/pkg/kgo/... github.com/twmb/franz-go/pkg/kmsg \
+	weir/cmd/weir weir/engine/strict weir/store/central weir/store/forward weir/store/rules weir/webui
 # The page and webhooks do as well over HTTP/1.1, and HTTP/2 would take the binary over 20 MB.
-BUILD = CGO_ENABLED=0 go build -tags nethttpomithttp2 -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = CGO_ENABLED=0 go build -tags nethttpomithttp2 $(COLD:%=-gcflags=%=-l) -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 .PHONY: build run test soak bench lint dist install clean
 
