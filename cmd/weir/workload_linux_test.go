@@ -9,11 +9,12 @@ import (
 
 // Each sensor of a trial numbers its readings, so every alert that it must cause is known.
 // The times are years ago and minutes apart, so no timer fires and no clock looks wrong.
+// The reading rule takes few readings, or the page's history, which keeps them up to its own limit, would hide a leak.
 const (
 	trialRules = `
 rules:
   - {id: window, key: sensorId, where: n >= 0, window: 2h, out_of_order: 0s, value: sum(n), above: -1}
-  - {id: reading, key: sensorId, value: phase, above: 20}
+  - {id: reading, key: sensorId, where: phase == 0 or phase == 21, value: phase, above: 20}
   - id: pattern
     key: sensorId
     where: n >= 0
