@@ -92,6 +92,7 @@ func newServer() *mochi.Server {
 	return mochi.New(&mochi.Options{
 		Capabilities: can, SysTopicResendInterval: int64(sysEvery.Seconds()),
 		ClientNetWriteBufferSize: 1,                             // no buffering, so that each write is one packet
+		ClientNetReadBufferSize:  128,                           // the link has buffered already
 		Logger:                   slog.New(slog.DiscardHandler), // it logs whole packets, passwords included
 	})
 }

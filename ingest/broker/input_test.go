@@ -321,7 +321,7 @@ func TestSubscribersGetRetainedAndLiveMessages(t *testing.T) {
 	device.Finish(device.Publish("s/1", 1, true, "kept"))
 	seen := subscribe(t, g.device(), "s/#")
 	seen("kept")
-	burst := looptest.Numbers(0, 5*maxUnsent)
+	burst := looptest.Numbers(0, 20*maxUnsent)
 	device.Send("s/2", burst...)
 	seen(append([]string{"kept"}, burst...)...)
 	g.Expect(append([]string{"kept"}, burst...)...)

@@ -10,7 +10,8 @@ import (
 
 const (
 	// Publishers wait for a subscriber that has this many messages not yet written, or not yet acknowledged.
-	maxUnsent   = 1024
+	// Every connection, subscriber or not, pays 16 bytes for each of maxUnsent.
+	maxUnsent   = 256
 	maxInflight = 8192
 	// maxHeldBytes lowers both when messages are large.
 	maxHeldBytes = 8 << 20
