@@ -60,6 +60,9 @@ func idle(ctx context.Context, t *trial) ([]figure, error) {
 	if err := sleep(ctx, 2*time.Second); err != nil {
 		return nil, err
 	}
+	if _, err := t.subject.taken(ctx); err != nil { // as its monitoring would
+		return nil, err
+	}
 	empty, err := t.subject.memory(currentMemory)
 	if err != nil {
 		return nil, err

@@ -91,6 +91,7 @@ func workloads() []workload {
 		{name: "input/broker", about: "the built-in broker, 1,000 clients at QoS 1", readings: 200 * k, input: fromBroker},
 		{name: "input/broker-steady", about: "the built-in broker at 2,000 readings/s", readings: 20 * k, rate: 2 * k, input: fromBroker},
 		{name: "input/kafka-steady", about: "Kafka at 2,000 readings/s", readings: 20 * k, rate: 2 * k},
+		{name: "input/kafka-idle", about: "goal/idle, with a Kafka input", measure: idle, readings: 100 * k, source: many, job: fiveMinutes, open: true},
 		{name: "input/kafka-partitions", about: "12 Kafka partitions, compressed", readings: 2 * m, partitions: 12},
 		{name: "input/memory-mqtt0", about: "goal/memory over MQTT at QoS 0", readings: m, source: many, job: fiveMinutes, open: true, input: fromMQTT0},
 		{name: "input/memory-mqtt1", about: "goal/memory over MQTT at QoS 1", readings: m, source: many, job: fiveMinutes, open: true, input: fromMQTT1},
