@@ -19,7 +19,7 @@ const sample = (entry) => h('div', {},
 
 const asideRow = (entry) => h('li', { 'data-key': `${entry.rule} ${entry.reason}` }, h('details', {},
   h('summary', {}, h('strong', {}, REASONS[entry.reason] ?? entry.reason), ` × ${count(entry.count)}`,
-    h('span', { class: 'hint' }, entry.rule && ` · ${entry.rule}`, ' · last ', age(entry.last))),
+    h('span', { class: 'hint' }, entry.rule && ` · ${entry.rule}`, ' · ', age(entry.last))),
   stack([...entry.samples].reverse().map(sample))));
 
 // setAsideCard lists what one rule set aside, or all of them. With a key, other keys' samples are left out.
