@@ -113,5 +113,7 @@ func openPage(ctx context.Context, t *trial) ([]figure, error) {
 	return []figure{
 		{"CPU a reading, % of that with no page", share(cpuPerReading)},
 		{"readings/s, % of those with no page", share(readingsPerSecond)},
+		// Refreshes go by the clock, so they weigh more on a gateway that other programs keep waiting.
+		{"CPU meanwhile, % of a core", valuesOf(open, cpuPerReading)[0] * valuesOf(open, readingsPerSecond)[0] / 1e4},
 	}, nil
 }
