@@ -150,7 +150,7 @@ func (c *compiler) apply(n *node, args []code) (code, error) {
 	if n.name == "in list" {
 		name := string(n.args[1].value.Text)
 		c.scope.Lists = appendNew(c.scope.Lists, name)
-		return inList(args[0], name), nil
+		return c.lookup(args[0], name), nil
 	}
 	return compileOperator(n, args)
 }

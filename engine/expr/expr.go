@@ -13,6 +13,7 @@ type Env struct {
 	Steps      [][]Value // for each step of a pattern, the last reading that it took, or nil
 	Prev       []Value   // the match's previous reading, or nil
 	Lists      Lists
+	Lookups    []byte // if not nil, what Expr.AppendLookups found for this reading; it overrides Lists
 }
 
 // Ref is a field of an earlier reading of a match.
@@ -32,6 +33,7 @@ type Expr struct {
 	slots     []int
 	refs      []Ref
 	needsPrev bool
+	lookups   []code // the tests of the current reading against a list
 }
 
 // Eval computes the expression. The result may point into env.

@@ -32,3 +32,31 @@ func foresight(n *node, args []code) func(*Env) truth {
 	}
 	return unforeseeable
 }
+
+// Lookups counts the expression's tests of the current reading against a list.
+func (e *Expr) Lookups() int { return len(e.lookups) }
+
+// AppendLookups appends a byte for the result of each of those tests. Given back as Env.Lookups,
+// they make the expression judge the reading as it would now, however the lists have changed.
+func (e *Expr) AppendLookups(dst []byte, env *Env) []byte {
+	for _, lookup := range e.lookups {
+		dst = append(dst, byte(lookup.test(env)))
+	}
+	return dst
+}
+
+// lookup compiles item in list(name).
+func (c *compiler) lookup(item code, name string) code {
+	live := inList(item, name)
+	if len(c.scope.Steps) == 0 || item.foresee != nil {
+		return live
+	}
+	n := len(c.expr.lookups)
+	c.expr.lookups = append(c.expr.lookups, live)
+	return testCode(func(env *Env) truth {
+		if env.Lookups != nil {
+			return truth(env.Lookups[n])
+		}
+		return live.test(env)
+	})
+}

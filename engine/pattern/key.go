@@ -86,7 +86,8 @@ func (s *state) size() int {
 // Add takes a reading that is not older than Released, and copies what it needs.
 // Nothing is matched until Advance passes the reading's time.
 func (m *Matcher) Add(k *Key, c *Context, time int64, topic string, values []expr.Value, payload []byte) {
-	found := m.mark(c, topic, values)
+	m.env.Values, m.env.Params, m.env.Lists = values, c.Params, c.Lists
+	found := m.mark(&m.env, topic)
 	if found == 0 && !m.adjacent {
 		return
 	}
@@ -97,7 +98,7 @@ func (m *Matcher) Add(k *Key, c *Context, time int64, topic string, values []exp
 		r.payload = slices.Clone(payload)
 	}
 	if found != 0 {
-		r.details = m.copyDetails(values, c.Params)
+		r.details = m.copyDetails(&m.env)
 	}
 	s.waiting.push(&r)
 	k.oldestWaiting, k.size, k.dirty = min(k.oldestWaiting, time), s.size(), true

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"weir/engine/expr"
 	"weir/engine/pattern"
 	"weir/engine/wire"
 )
@@ -87,6 +88,23 @@ func TestChangeOfParamsDoesNotUndoWhatHasMatched(t *testing.T) {
 	r.send(event{N: 3, Type: 3, V: 35, Time: 3 * second})
 	r.finish()
 	r.wantEvents(`{"A":[0],"B":[1],"C":[3]}`)
+}
+
+func TestChangeOfAListDoesNotUndoWhatHasMatched(t *testing.T) {
+	for _, interrupt := range []func(*rig){func(*rig) {}, (*rig).restart} {
+		r := quickRig(t, `pattern: [{name: A, where: type == 1}, {name: B, where: 'v in list("watched") and v > A.v'}, `+
+			`{name: C, where: 'v not in list("watched") and v > B.v'}]`)
+		r.context.Lists = expr.Lists{"watched": expr.NewList([]string{"25", "30"})}
+		r.send(event{N: 0, Type: 1, V: 20, Time: 0})
+		r.send(event{N: 1, V: 25, Time: second})
+		r.send(event{N: 2, V: 30, Time: 2 * second})
+		r.context.Lists = expr.Lists{"watched": expr.NewList([]string{"35"})}
+		interrupt(r)
+		r.send(event{N: 3, V: 35, Time: 3 * second})
+		r.send(event{N: 4, V: 30, Time: 4 * second})
+		r.finish()
+		r.wantEvents(`{"A":[0],"B":[1],"C":[4]}`)
+	}
 }
 
 func TestSelect(t *testing.T) {

@@ -149,15 +149,16 @@ func (p *pass) begin(start int64) {
 }
 
 func (p *pass) holds(c condition, a *attempt) bool {
-	return p.reading.marks&c.mark != 0 && (c.rest == nil || p.evaluate(c.rest, a))
+	return p.reading.marks&c.mark != 0 && (c.rest == nil || p.evaluate(c, a))
 }
 
-func (p *pass) evaluate(e *expr.Expr, a *attempt) bool {
+func (p *pass) evaluate(c condition, a *attempt) bool {
+	p.env.Lookups = p.reading.details.lookups[c.firstLookup:]
 	p.env.Steps, p.env.Prev = nil, nil
 	if a.earlier != nil {
 		p.env.Steps, p.env.Prev = a.earlier.steps, a.earlier.prev
 	}
-	return e.True(&p.env)
+	return c.rest.True(&p.env)
 }
 
 // take gives the reading to a step, and sends the attempt on to every gate that this opens.

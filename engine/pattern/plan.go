@@ -33,6 +33,8 @@ type plan struct {
 	adjacent bool
 	// looksBack says that some condition reads an earlier reading.
 	looksBack bool
+	// lookups counts the list tests in those conditions.
+	lookups int
 	// slots are the fields kept with each reading, ascending.
 	slots []int
 	// holes are the parts of the message that name a payload field.
@@ -56,6 +58,8 @@ type step struct {
 type condition struct {
 	mark marks
 	rest *expr.Expr
+	// firstLookup is where the results of its list tests begin, in a reading's details.
+	firstLookup int
 }
 
 // gate is a place where attempts wait for a reading that one step can take.
@@ -108,7 +112,9 @@ func (p *plan) newCondition(mark marks, e *expr.Expr) condition {
 			p.steps[ref.Step].named = true
 		}
 	}
-	return condition{mark: mark, rest: e}
+	c := condition{mark: mark, rest: e, firstLookup: p.lookups}
+	p.lookups += e.Lookups()
+	return c
 }
 
 func (p *plan) keepFields(e *expr.Expr) {
@@ -190,12 +196,19 @@ func (p *plan) refsAcross(i int) []expr.Ref {
 
 func (s *step) refs() []expr.Ref {
 	var refs []expr.Ref
-	for _, e := range []*expr.Expr{s.where.rest, s.until.rest} {
-		if e != nil {
-			refs = append(refs, e.Refs()...)
-		}
+	for e := range s.lookBacks {
+		refs = append(refs, e.Refs()...)
 	}
 	return refs
+}
+
+// lookBacks yields those of the step's conditions that read earlier readings.
+func (s *step) lookBacks(yield func(*expr.Expr) bool) {
+	for _, e := range [...]*expr.Expr{s.where.rest, s.until.rest} {
+		if e != nil && !yield(e) {
+			return
+		}
+	}
 }
 
 // link works out where a match can begin, and where it can go from each step.

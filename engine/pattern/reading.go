@@ -11,7 +11,7 @@ import (
 const (
 	stateSize   = 1024
 	readingSize = 80
-	detailsSize = 80
+	detailsSize = 112
 	valueSize   = 48
 	attemptSize = 128
 	linkSize    = 32
@@ -46,10 +46,12 @@ type reading struct {
 // details are the fields that are read after a reading has arrived.
 type details struct {
 	values []expr.Value // by slot
-	// params are those in force on arrival, so that a later tweak cannot undo what was matched.
-	params []float64
-	notes  []note
-	size   int
+	// params are those in force on arrival, and lookups what the lists said then, so that a later
+	// change of either cannot undo what was matched.
+	params  []float64
+	lookups []byte
+	notes   []note
+	size    int
 }
 
 // note is a field for the rule's message. It goes by name, as editing the message moves its slot.
@@ -76,12 +78,10 @@ func (r *reading) values() []expr.Value {
 }
 
 // mark judges a reading against every step, as far as that can be done without earlier readings.
-func (m *Matcher) mark(c *Context, topic string, values []expr.Value) marks {
-	env := &m.env
-	env.Values, env.Params, env.Lists = values, c.Params, c.Lists
+func (p *plan) mark(env *expr.Env, topic string) marks {
 	var found marks
-	for i := range m.steps {
-		s := &m.steps[i]
+	for i := range p.steps {
+		s := &p.steps[i]
 		if fromTopic(s.From, topic) && (s.Where == nil || s.Where.MayBeTrue(env)) {
 			found |= s.where.mark
 		}
@@ -114,14 +114,19 @@ func (p *plan) newDetails(params []float64) *details {
 }
 
 // copyDetails keeps the fields that conditions, select and the message will read, if there are any.
-func (p *plan) copyDetails(values []expr.Value, params []float64) *details {
+func (p *plan) copyDetails(env *expr.Env) *details {
 	if !p.readsFields() && len(p.holes) == 0 {
 		return nil
 	}
-	d := p.newDetails(params)
+	d, values := p.newDetails(env.Params), env.Values
 	for _, slot := range p.slots {
 		d.values[slot] = values[slot]
 		d.values[slot].Text = slices.Clone(values[slot].Text)
+	}
+	for i := range p.steps {
+		for e := range p.steps[i].lookBacks {
+			d.lookups = e.AppendLookups(d.lookups, env)
+		}
 	}
 	for _, part := range p.holes {
 		if v := values[part.Slot]; v.Kind != expr.None {
@@ -134,7 +139,7 @@ func (p *plan) copyDetails(values []expr.Value, params []float64) *details {
 }
 
 func (d *details) measure() {
-	d.size = detailsSize
+	d.size = detailsSize + cap(d.lookups)
 	for _, v := range d.values {
 		d.size += valueSize + cap(v.Text)
 	}

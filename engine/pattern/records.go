@@ -14,7 +14,7 @@ import (
 //
 //	"h"                 Released, the number of readings in the log
 //	"r" time arrival    marks, standsFor, payload, then the details if there are any:
-//	                    the plan's slots, the params, and the message's fields by name
+//	                    the plan's slots, its lookups if it has any, the params, and the message's fields by name
 //
 // Time and arrival are big-endian, so the records sort in sequence order: first the log, then
 // the waiting readings. A reading's record does not change when the reading is released.
@@ -76,6 +76,9 @@ func (p *plan) appendReading(dst []byte, r *reading) []byte {
 	for _, slot := range p.slots {
 		dst = d.values[slot].AppendRecord(dst)
 	}
+	if p.lookups > 0 {
+		dst = wire.AppendBytes(dst, d.lookups)
+	}
 	dst = wire.AppendUint(dst, uint64(len(d.params)))
 	for _, param := range d.params {
 		dst = wire.AppendFloat(dst, param)
@@ -133,10 +136,13 @@ func (p *plan) readDetails(from *wire.Reader) *details {
 	for _, slot := range p.slots {
 		d.values[slot] = expr.ReadValue(from)
 	}
+	if p.lookups > 0 {
+		d.lookups = slices.Clone(from.Bytes())
+	}
 	for range from.Count() {
 		d.params = append(d.params, from.Float())
 	}
-	if len(d.params) != len(p.program.Params) {
+	if len(d.params) != len(p.program.Params) || len(d.lookups) != p.lookups {
 		from.Fail()
 	}
 	for range from.Count() {

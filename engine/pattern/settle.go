@@ -115,8 +115,8 @@ func (m *Matcher) shorten(s *state) bool {
 	return true
 }
 
-// findBest returns the best match of the oldest start. It finds none only if a list has changed
-// since the start matched, or a limit is met.
+// findBest returns the best match of the oldest start. It finds none only if a limit is met, or
+// if a condition tests an earlier reading against a list that has changed since the start matched.
 func (m *Matcher) findBest(s *state, c *Context) *link {
 	defer m.rebuild.reset()
 	finished, shed := m.searchFrom(&s.log, c.Lists, s.log.head, &s.alerting)
