@@ -53,7 +53,7 @@ func (k *Key) Released() int64 { return k.released ^ math.MinInt64 }
 // release moves Released up to time, and returns by how much.
 func (k *Key) release(time int64) int64 {
 	before := k.Released()
-	k.released, k.dirty = max(time, before)^math.MinInt64, true
+	k.released = max(time, before) ^ math.MinInt64
 	return max(time-before, 0)
 }
 
@@ -133,6 +133,7 @@ func (m *Matcher) Advance(k *Key, c *Context, clock int64) {
 
 func (m *Matcher) advance(k *Key, c *Context, clock int64) {
 	s := k.state
+	k.dirty = true
 	defer m.close(k)
 	m.build(s, c)
 	for {

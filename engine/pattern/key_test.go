@@ -107,6 +107,19 @@ func TestChangeOfAListDoesNotUndoWhatHasMatched(t *testing.T) {
 	}
 }
 
+func TestMatchThatARestartSettlesAlertsOnce(t *testing.T) {
+	r := quickRig(t, `pattern: [{name: A, where: type == 1, times: 1+}, {name: B, where: 'A.v in list("watched")'}]`)
+	r.sendTypes(0, 1, 1)
+	r.advance(2 * second)
+	r.context.Lists = expr.Lists{"watched": expr.NewList([]string{"0"})}
+	r.restart()
+	for range 2 {
+		r.advance(time.Hour.Nanoseconds())
+		r.restart()
+	}
+	r.wantEvents(`{"A":[0],"B":[1]}`)
+}
+
 func TestSelect(t *testing.T) {
 	r := quickRig(t, `select: {ids: all(n), a_ids: all(A.n), last_a: A.n, last: n, gap: B.n - A.n, `+
 		`absent: other, absents: all(other)}, `+loginPattern)
