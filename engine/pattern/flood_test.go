@@ -121,14 +121,16 @@ func TestFloodPastTheLimitsKeepsItsAlertAndCount(t *testing.T) {
 	}
 }
 
-func TestSlidingFloodPastTheLimitsAlertsWithTheCountSinceItsStart(t *testing.T) {
-	r := newRig(t, floodRule("skip_past_last", login), pattern.Limits{Readings: 2000})
-	r.play(flood(50_000, 250*time.Second))
-	if len(r.alerts) != 1 {
-		t.Fatalf("got %d alerts", len(r.alerts))
-	}
-	if a := r.alerts[0]; a.End-a.Start >= 60*second || a.Count != (a.End-a.Start)/(5*ms)+1 || a.Count < 500 {
-		t.Errorf("%d readings from %d to %d", a.Count, a.Start, a.End)
+func TestSlidingFloodPastTheLimitsKeepsNearlyAllOfWithin(t *testing.T) {
+	for _, seconds := range []int{65, 90, 140} {
+		r := newRig(t, floodRule("skip_past_last", login), pattern.Limits{Readings: 2000})
+		r.play(flood(seconds*200, time.Duration(seconds)*time.Second))
+		if len(r.alerts) != 1 {
+			t.Fatalf("got %d alerts", len(r.alerts))
+		}
+		if a := r.alerts[0]; a.End-a.Start >= 60*second || a.End-a.Start < 56*second || a.Count != (a.End-a.Start)/(5*ms)+1 {
+			t.Errorf("%d s of flood: %d readings from %d to %d", seconds, a.Count, a.Start, a.End)
+		}
 	}
 }
 

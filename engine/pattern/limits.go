@@ -28,7 +28,7 @@ func (m *Matcher) thin(s *state, c *Context) {
 	}
 	c.Overflow(tooManyReadings)
 	enough := s.log.len() - s.log.len()/8
-	m.dropRepeats(s)
+	m.dropRepeats(s, int64(c.Within))
 	m.build(s, c)
 	for m.settle(s, c); s.log.len() > enough || m.overfull(s); m.settle(s, c) {
 		s.dropBefore(s.live.floor + 1)
@@ -38,9 +38,12 @@ func (m *Matcher) thin(s *state, c *Context) {
 
 // dropRepeats shortens each stretch of common readings in the middle half of the log. The first
 // of each kind stays and stands for the rest, so that a match keeps its count. So does the last
-// of the stretch, for the sake of what follows it.
-func (m *Matcher) dropRepeats(s *state) {
+// of the stretch, for the sake of what follows it. A reading stands for only a small share of
+// within, because it takes all that it stands for with it when it expires.
+func (m *Matcher) dropRepeats(s *state, within int64) {
+	const readingsPerShare = 64
 	old := s.log.all()
+	reach := within / int64(max(len(old)/readingsPerShare, 1))
 	from, to := len(old)/4, len(old)-len(old)/4
 	common := m.commonAmong(old[from:to])
 	kept, firsts := old[:from], map[marks]int{}
@@ -48,7 +51,7 @@ func (m *Matcher) dropRepeats(s *state) {
 		r := &old[i]
 		if first, ok := firsts[r.marks]; i+1 >= to || !common(r) || !common(&old[i+1]) {
 			clear(firsts)
-		} else if !ok {
+		} else if !ok || r.time-kept[first].time > reach {
 			firsts[r.marks] = len(kept)
 		} else {
 			kept[first].standsFor += 1 + r.standsFor
