@@ -233,6 +233,22 @@ func TestQuietKeyFiresFinalNotStepOnceAcrossRestarts(t *testing.T) {
 	r.expect()
 }
 
+// Had the success been taken without a word, nothing would show that it came too late for its failures.
+func TestBacklogForAPartialMatchThatExpiredInQuietIsReportedLate(t *testing.T) {
+	r := newRig(t, loginRule("within: 60s"))
+	r.login("failures", "a/b", 0)
+	r.login("failures", "a/b", time.Second)
+	r.wait(10 * time.Minute)
+	r.login("successes", "a/b", 30*time.Second)
+	r.expectAsides(report.Late)
+	r.login("failures", "a/b", 62*time.Second)
+	r.login("failures", "a/b", 63*time.Second)
+	r.login("successes", "a/b", 64*time.Second)
+	r.wait(11 * time.Second)
+	r.expect("firing 1m2s-1m4s 0×3")
+	r.expectAsides()
+}
+
 func TestPartialMatchSurvivesAnEditOfSettings(t *testing.T) {
 	r := newRig(t, loginRule("within: 60s"))
 	r.login("failures", "a/b", 0)
