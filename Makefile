@@ -30,6 +30,7 @@ test:
 	go test $(TESTFLAGS) ./...
 
 soak:
+	go test ./engine/pattern -count=1 -timeout $(SOAK_TIMEOUT) -seeds 25000
 	WEIR_SOAK=$(WEIR_SOAK) go test ./cmd/weir -run Soak -parallel 4 -v -count=1 -timeout $(SOAK_TIMEOUT)
 
 bench: build

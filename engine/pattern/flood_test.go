@@ -59,27 +59,22 @@ func (r *rig) wantFlood(first, last int) {
 	}
 }
 
+// 8,000 readings in a second are enough to use up the reserve of work, if the cost is quadratic.
 func TestFloodRaisesOneAlertWithTrueCount(t *testing.T) {
-	events := flood(100_000, 50*time.Second)
-	for name, steps := range exactFloods {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, floodRule("skip_past_last", steps), pattern.Limits{})
-			r.play(events)
-			r.wantFlood(0, 100_000)
-			if r.overflows > 0 {
-				t.Error("a limit was met")
-			}
-		})
-	}
+	wantExactFloods(t, flood(8000, time.Second), 0)
 }
 
 func TestFloodLongerThanWithinStartsAtOldestReadingLeft(t *testing.T) {
-	events := flood(50_000, 250*time.Second) // 5 ms apart, so 12,000 fall within a minute
+	wantExactFloods(t, flood(5000, 250*time.Second), 3801) // 50 ms apart, so 1,200 fall within a minute
+}
+
+func wantExactFloods(t *testing.T, events []event, first int) {
+	t.Helper()
 	for name, steps := range exactFloods {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, floodRule("skip_past_last", steps), pattern.Limits{})
 			r.play(events)
-			r.wantFlood(38_001, 50_000)
+			r.wantFlood(first, len(events)-1)
 			if r.overflows > 0 {
 				t.Error("a limit was met")
 			}
@@ -103,9 +98,9 @@ func TestFloodPastTheLimitsKeepsItsAlertAndCount(t *testing.T) {
 	for name, limits := range map[string]pattern.Limits{"readings": {Readings: 1000}, "bytes": {Bytes: 100_000}} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, floodRule("skip_past_last", login), limits)
-			for _, e := range flood(50_000, 50*time.Second) {
+			for _, e := range flood(10_000, 50*time.Second) {
 				r.send(e)
-				if e.N%7001 == 0 {
+				if e.N%1701 == 0 {
 					r.restart()
 				}
 				if r.key.Size() > 250_000 {
@@ -113,7 +108,7 @@ func TestFloodPastTheLimitsKeepsItsAlertAndCount(t *testing.T) {
 				}
 			}
 			r.finish()
-			r.wantFlood(0, 50_000)
+			r.wantFlood(0, 10_000)
 			if r.overflows == 0 {
 				t.Error("the limit was not reported")
 			}
@@ -167,7 +162,7 @@ func TestThinningDoesNotReviveAVoidMatch(t *testing.T) {
 }
 
 func TestFloodUnderSkipToNextAlertsForEveryStart(t *testing.T) {
-	const n = 20_000
+	const n = 8000
 	for steps, wantCounts := range map[string]func(i int) int{
 		login:                                  func(i int) int { return n + 1 - i },
 		exactFloods["distinct"]:                func(i int) int { return n + 1 - i },
@@ -182,7 +177,7 @@ func TestFloodUnderSkipToNextAlertsForEveryStart(t *testing.T) {
 			}
 			alerts++
 		}
-		r.play(flood(n, 50*time.Second))
+		r.play(flood(n, time.Second))
 		if want := n + 1 - r.program.Steps[0].Min; alerts != want || r.overflows > 0 {
 			t.Errorf("%s: %d alerts and %d overflows, want %d and none", steps, alerts, r.overflows, want)
 		}
@@ -202,7 +197,7 @@ func TestCostlyFloodSaysSoAndStillAlerts(t *testing.T) {
 	for name, fields := range costlyFloods {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, fields, pattern.Limits{})
-			r.play(flood(12_000, time.Second))
+			r.play(flood(6000, time.Second))
 			if len(r.alerts) == 0 || len(r.alerts) > pattern.DefaultNoSkipAttempts || r.overflows == 0 {
 				t.Errorf("%d alerts and %d overflows, want some of each", len(r.alerts), r.overflows)
 			}

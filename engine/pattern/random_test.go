@@ -12,7 +12,7 @@ import (
 	"weir/engine/rule"
 )
 
-var seeds = flag.Uint64("seeds", 2500, "how many random rules to compare with the model")
+var seeds = flag.Uint64("seeds", 300, "how many random rules to compare with the model; make soak tries far more")
 
 func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
