@@ -52,7 +52,7 @@ func (e *Engine) addToSequence(j *job, id uint32, at int64, r *Reading, s *rule.
 		j.matcher.Advance(matches, c, k.clock)
 	}
 	j.bytes += int64(matches.Size() - size)
-	return until(j.matcher.Next(matches, c), k.clock), true
+	return timeTo(j.matcher.Next(matches, c), k.clock), true
 }
 
 // advanceMatches releases a key's readings and deadlines from before due.
@@ -65,10 +65,11 @@ func (e *Engine) advanceMatches(j *job, id uint32, s *rule.Settings, due int64) 
 		j.bytes += int64(matches.Size() - size)
 		e.touch(j, id)
 	}
-	return until(j.matcher.Next(matches, c), due)
+	return timeTo(j.matcher.Next(matches, c), due)
 }
 
-func until(next, now int64) int64 {
+// timeTo returns how far next is from now, or never.
+func timeTo(next, now int64) int64 {
 	if next == never {
 		return never
 	}

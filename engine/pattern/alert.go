@@ -15,49 +15,49 @@ const (
 	maxEscape = 6
 )
 
-// view says how much of each list to write.
-type view struct {
+// excerpt says how much of each list to write.
+type excerpt struct {
 	// ends is the number of items to show from each end.
 	ends int
 	// itemBytes, if not zero, is the length to which longer items are cut.
 	itemBytes int
 }
 
-// narrower returns the next view to try when the JSON of so many lists came out too long.
-func (v view) narrower(lists int) view {
-	if v.ends > 1 {
-		return view{ends: v.ends / 2}
+// narrower returns the next excerpt to try when the JSON of so many lists came out too long.
+func (x excerpt) narrower(lists int) excerpt {
+	if x.ends > 1 {
+		return excerpt{ends: x.ends / 2}
 	}
-	return view{ends: 1, itemBytes: max(maxJSON/(2*lists*maxEscape), 1)}
+	return excerpt{ends: 1, itemBytes: max(maxJSON/(2*lists*maxEscape), 1)}
 }
 
 // shown splits a list into the parts to show.
-func (v view) shown(positions []int64) [2][]int64 {
-	if n := len(positions); n > 2*v.ends {
-		return [2][]int64{positions[:v.ends], positions[n-v.ends:]}
+func (x excerpt) shown(positions []int64) [2][]int64 {
+	if n := len(positions); n > 2*x.ends {
+		return [2][]int64{positions[:x.ends], positions[n-x.ends:]}
 	}
 	return [2][]int64{positions}
 }
 
-func (v view) cuts(text []byte) bool { return v.itemBytes > 0 && len(text) > v.itemBytes }
+func (x excerpt) cuts(text []byte) bool { return x.itemBytes > 0 && len(text) > x.itemBytes }
 
-// exceeded reports whether out is too long, and a narrower view would help.
-func (v view) exceeded(out []byte) bool { return v.itemBytes == 0 && len(out) > maxJSON }
+// exceeded reports whether out is too long, and a narrower excerpt would help.
+func (x excerpt) exceeded(out []byte) bool { return x.itemBytes == 0 && len(out) > maxJSON }
 
 // emit hands the match in m.path to the engine.
 func (m *Matcher) emit(s *state, c *Context) {
 	match, log := &m.match, &s.log
 	match.Start, match.End, match.Count = log.at(m.path.first()).time, log.at(m.path.last()).time, m.path.count
-	for v := (view{ends: shownPayloads}); !m.writeEvents(log, v); {
-		v = v.narrower(len(m.path.runs))
+	for x := (excerpt{ends: shownPayloads}); !m.writeEvents(log, x); {
+		x = x.narrower(len(m.path.runs))
 	}
 	if len(m.program.Select) > 0 {
-		v := view{ends: shownValues}
-		if s.alerting.overdrawn() && m.program.AfterMatch != rule.SkipPastLast {
-			v.ends = shownPayloads
+		x := excerpt{ends: shownValues}
+		if s.alertBudget.overdrawn() && m.program.AfterMatch != rule.SkipPastLast {
+			x.ends = shownPayloads
 		}
-		for !m.writeFields(s, c, v) {
-			v = v.narrower(len(m.program.Select))
+		for !m.writeFields(s, c, x) {
+			x = x.narrower(len(m.program.Select))
 		}
 	}
 	m.writeNotes(log)
@@ -76,19 +76,19 @@ func (m *Matcher) writeNotes(log *readingLog) {
 }
 
 // writeEvents reports whether the result is short enough.
-func (m *Matcher) writeEvents(log *readingLog, v view) bool {
+func (m *Matcher) writeEvents(log *readingLog, x excerpt) bool {
 	out := m.match.Events[:0]
 	out = append(out, '{')
 	for _, r := range m.path.runs {
 		out = append(expr.AppendJSONString(out, m.steps[r.step].Name), ':', '[')
-		for _, part := range v.shown(r.positions) {
+		for _, part := range x.shown(r.positions) {
 			for _, position := range part {
-				if payload := log.at(position).payload; v.cuts(payload) {
-					out = expr.AppendJSONString(out, payload[:v.itemBytes])
+				if payload := log.at(position).payload; x.cuts(payload) {
+					out = expr.AppendJSONString(out, payload[:x.itemBytes])
 				} else {
 					out = expr.AppendPayload(out, payload)
 				}
-				if out = append(out, ','); v.exceeded(out) {
+				if out = append(out, ','); x.exceeded(out) {
 					return false
 				}
 			}
@@ -108,7 +108,7 @@ func closeList(out []byte, bracket byte) []byte {
 }
 
 // writeFields evaluates select, and reports whether the result is short enough.
-func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
+func (m *Matcher) writeFields(s *state, c *Context, x excerpt) bool {
 	env := expr.Env{Params: c.Params, Lists: c.Lists, Steps: make([][]expr.Value, len(m.steps))}
 	for _, r := range m.path.runs {
 		env.Steps[r.step] = s.log.at(r.last()).values()
@@ -118,12 +118,12 @@ func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
 	for _, selection := range m.program.Select {
 		out = append(expr.AppendJSONString(out, selection.Name), ':')
 		if selection.All {
-			out = m.appendAll(out, s, selection, &env, v)
+			out = m.appendAll(out, s, selection, &env, x)
 		} else {
 			env.Values = s.log.at(m.path.last()).values()
-			out = v.appendValue(out, selection.Expr.Eval(&env))
+			out = x.appendValue(out, selection.Expr.Eval(&env))
 		}
-		if out = append(out, ','); v.exceeded(out) {
+		if out = append(out, ','); x.exceeded(out) {
 			return false
 		}
 	}
@@ -132,23 +132,23 @@ func (m *Matcher) writeFields(s *state, c *Context, v view) bool {
 }
 
 // appendAll writes the list for all(x), leaving out readings in which x has no value.
-func (m *Matcher) appendAll(out []byte, s *state, selection rule.Selection, env *expr.Env, v view) []byte {
+func (m *Matcher) appendAll(out []byte, s *state, selection rule.Selection, env *expr.Env, x excerpt) []byte {
 	out = append(out, '[')
-	for _, part := range v.shown(m.path.takenBy(selection.Step)) {
-		s.alerting.spend(int64(len(part)))
+	for _, part := range x.shown(m.path.takenBy(selection.Step)) {
+		s.alertBudget.spend(int64(len(part)))
 		for _, position := range part {
 			env.Values = s.log.at(position).values()
-			if value := selection.Expr.Eval(env); value.Kind != expr.None && !v.exceeded(out) {
-				out = append(v.appendValue(out, value), ',')
+			if value := selection.Expr.Eval(env); value.Kind != expr.None && !x.exceeded(out) {
+				out = append(x.appendValue(out, value), ',')
 			}
 		}
 	}
 	return closeList(out, ']')
 }
 
-func (v view) appendValue(out []byte, value expr.Value) []byte {
-	if v.cuts(value.Text) {
-		return expr.AppendJSONString(out, value.Text[:v.itemBytes])
+func (x excerpt) appendValue(out []byte, value expr.Value) []byte {
+	if x.cuts(value.Text) {
+		return expr.AppendJSONString(out, value.Text[:x.itemBytes])
 	}
 	return value.AppendJSON(out)
 }

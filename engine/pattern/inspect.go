@@ -35,7 +35,7 @@ func (m *Matcher) Inspect(k *Key, c *Context) View {
 	if s == nil {
 		return view
 	}
-	m.build(s, c)
+	m.rebuildLive(s, c)
 	view.Waiting, view.Held = len(s.waiting.heap), s.log.len()
 	var work budget
 	for position := s.log.head; position < s.log.end() && len(view.Partials) < maxPartials; position++ {
@@ -53,21 +53,21 @@ func (m *Matcher) Inspect(k *Key, c *Context) View {
 
 // inspectStart reports false for a start that has matched or failed.
 func (m *Matcher) inspectStart(log *readingLog, c *Context, position int64, work *budget) (Partial, bool) {
-	defer m.rebuild.reset()
+	defer m.retrace.reset()
 	if finished, _ := m.searchFrom(log, c.Lists, position, work); finished != nil {
 		return Partial{}, false
 	}
-	for i, q := range slices.Backward(m.rebuild.queues) {
+	for i, q := range slices.Backward(m.retrace.queues) {
 		if len(q.attempts) == 0 {
 			continue
 		}
 		step := m.gates[i].step
 		if step == none {
-			step = m.gates[i].guard
+			step = m.gates[i].notStep
 		}
 		start := time.Unix(0, log.at(position).time).UTC()
 		partial := Partial{m.steps[step].Name, map[string]int{}, start, start.Add(c.Within)}
-		m.path.lay(bestOf(q.attempts, work), log)
+		m.path.layOut(bestOf(q.attempts, work), log)
 		for _, r := range m.path.runs {
 			partial.Counts[m.steps[r.step].Name] = len(r.positions)
 		}

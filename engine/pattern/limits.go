@@ -12,26 +12,26 @@ const (
 		"shorten out_of_order"
 )
 
-func (m *Matcher) crowded(s *state) bool {
+func (m *Matcher) waitingFull(s *state) bool {
 	return len(s.waiting.heap) > m.limits.Readings || s.waiting.bytes > m.limits.Bytes
 }
 
-func (m *Matcher) overfull(s *state) bool {
+func (m *Matcher) logFull(s *state) bool {
 	return s.log.len() > m.limits.Readings || s.log.bytes > m.limits.Bytes
 }
 
-// thin makes room in the log. Dropping the oldest readings would lose the start of "A, a flood
+// thinLog makes room in the log. Dropping the oldest readings would lose the start of "A, a flood
 // of B, then C", so the flood in the middle goes first.
-func (m *Matcher) thin(s *state, c *Context) {
-	if m.settle(s, c); !m.overfull(s) {
+func (m *Matcher) thinLog(s *state, c *Context) {
+	if m.settle(s, c); !m.logFull(s) {
 		return
 	}
 	c.Overflow(tooManyReadings)
 	enough := s.log.len() - s.log.len()/8
 	m.dropRepeats(s, int64(c.Within))
-	m.build(s, c)
-	for m.settle(s, c); s.log.len() > enough || m.overfull(s); m.settle(s, c) {
-		s.dropBefore(s.live.floor + 1)
+	m.rebuildLive(s, c)
+	for m.settle(s, c); s.log.len() > enough || m.logFull(s); m.settle(s, c) {
+		s.dropBefore(s.live.oldestStart + 1)
 		s.unsettled = true
 	}
 }
@@ -55,14 +55,14 @@ func (m *Matcher) dropRepeats(s *state, within int64) {
 			firsts[r.marks] = len(kept)
 		} else {
 			kept[first].standsFor += 1 + r.standsFor
-			kept[first].current = false
+			kept[first].upToDate = false
 			s.forget(r)
 			continue
 		}
 		kept = append(kept, *r)
 	}
 	clear(old[len(kept):])
-	s.log, s.savedTo, s.unbuilt = readingLog{items: kept}, 0, true
+	s.log, s.savedTo, s.needsRebuild = readingLog{items: kept}, 0, true
 }
 
 // commonAmong returns a test for readings that are like many of the given ones. One that blocked
@@ -74,6 +74,6 @@ func (m *Matcher) commonAmong(readings []reading) func(*reading) bool {
 		counts[readings[i].marks]++
 	}
 	return func(r *reading) bool {
-		return !r.blocks && r.marks&m.takers != 0 && counts[r.marks] > len(readings)/share
+		return !r.blocks && r.marks&m.takingSteps != 0 && counts[r.marks] > len(readings)/share
 	}
 }

@@ -43,12 +43,12 @@ type move struct {
 // not none, matches may begin here under that number.
 func (p *pass) feed(s *search, lists expr.Lists, r *reading, position, elapsed, start int64) {
 	p.search, p.reading, p.position = s, r, position
-	p.outcome, p.moves, p.finished = outcome{}, empty(p.moves), empty(p.finished)
+	p.outcome, p.moves, p.finished = outcome{}, emptied(p.moves), emptied(p.finished)
 	if r.details != nil {
 		p.env.Values, p.env.Params, p.env.Lists = r.details.values, r.details.params, lists
 	}
 	for i := len(s.queues) - 1; i >= 0; i-- {
-		if g := &p.plan.gates[i]; len(s.queues[i].attempts) > 0 && (g.eager || r.marks&g.wakes != 0) {
+		if g := &p.plan.gates[i]; len(s.queues[i].attempts) > 0 && (g.seesEveryReading || r.marks&g.affectedBy != 0) {
 			p.visit(i)
 		}
 	}
@@ -61,25 +61,19 @@ func (p *pass) feed(s *search, lists expr.Lists, r *reading, position, elapsed, 
 	p.limit(elapsed, start)
 }
 
-// empty readies a scratch slice for reuse, holding on to nothing.
-func empty[T any](s []T) []T {
-	clear(s)
-	return shrink(s)[:0]
-}
-
 // limit sheds attempts down to the cap and, once the reserve of work is gone, down to as many
 // as the next reading can pay for.
 func (p *pass) limit(elapsed, start int64) {
 	s := p.search
 	p.work = s.budget.recent
 	if s.mode == keepAll && s.size > p.maxAttempts {
-		s.exploded = start + 1
+		s.throttledBefore = start + 1
 	}
-	room, exploded := int64(p.maxAttempts), s.floor < s.exploded
-	if exploded {
+	room, throttled := int64(p.maxAttempts), s.oldestStart < s.throttledBefore
+	if throttled {
 		elapsed = 0
 	}
-	if earned := s.budget.earn(elapsed); p.work > earned && (exploded || s.budget.overdrawn()) {
+	if earned := s.budget.earn(elapsed); p.work > earned && (throttled || s.budget.overdrawn()) {
 		room = min(room, int64(s.size)*earned/p.work)
 	}
 	for int64(s.size) > room && s.shed() {
@@ -99,11 +93,11 @@ func (p *pass) visit(gate int) {
 	kept := 0
 	for i := range q.attempts {
 		a := &q.attempts[i]
-		if a.starts.allBefore(s.floor) {
+		if a.starts.allBefore(s.oldestStart) {
 			continue
 		}
 		stays := p.offer(g, a)
-		if !stays || g.once {
+		if !stays || g.watchesOne {
 			p.changed = true
 			if stays {
 				p.moves = append(p.moves, move{gate + 1, *a})
@@ -120,7 +114,7 @@ func (p *pass) visit(gate int) {
 
 // offer lets an attempt take the reading if it can, and reports whether it also goes on waiting.
 func (p *pass) offer(g *gate, a *attempt) (stays bool) {
-	vetoed := g.guard != none && p.holds(p.plan.steps[g.guard].where, a)
+	vetoed := g.notStep != none && p.holds(p.plan.steps[g.notStep].where, a)
 	p.blocked = p.blocked || vetoed
 	if g.step == none {
 		return !vetoed
@@ -129,7 +123,7 @@ func (p *pass) offer(g *gate, a *attempt) (stays bool) {
 	fits := p.holds(st.where, a)
 	stopped := (fits || g.repeat) && p.holds(st.until, a)
 	p.blocked = p.blocked || stopped
-	if fits && !stopped && (!vetoed || !g.once) {
+	if fits && !stopped && (!vetoed || !g.watchesOne) {
 		p.take(a, g.step, vetoed)
 	}
 	if vetoed || stopped && g.repeat {
@@ -140,7 +134,7 @@ func (p *pass) offer(g *gate, a *attempt) (stays bool) {
 
 func (p *pass) begin(start int64) {
 	fresh := attempt{starts: oneStart(start)}
-	for _, i := range p.plan.openers {
+	for _, i := range p.plan.firstSteps {
 		if st := &p.plan.steps[i]; p.holds(st.where, &fresh) && !p.holds(st.until, &fresh) {
 			p.started = true
 			p.take(&fresh, i, false)
@@ -149,7 +143,7 @@ func (p *pass) begin(start int64) {
 }
 
 func (p *pass) holds(c condition, a *attempt) bool {
-	return p.reading.marks&c.mark != 0 && (c.rest == nil || p.evaluate(c, a))
+	return p.reading.marks&c.mark != 0 && (c.lookBack == nil || p.evaluate(c, a))
 }
 
 func (p *pass) evaluate(c condition, a *attempt) bool {
@@ -158,7 +152,7 @@ func (p *pass) evaluate(c condition, a *attempt) bool {
 	if a.earlier != nil {
 		p.env.Steps, p.env.Prev = a.earlier.steps, a.earlier.prev
 	}
-	return c.rest.True(&p.env)
+	return c.lookBack.True(&p.env)
 }
 
 // take gives the reading to a step, and sends the attempt on to every gate that this opens.
@@ -182,12 +176,12 @@ func (p *pass) take(a *attempt, index int, vetoed bool) {
 		next.earlier = p.remember(a.earlier, index)
 	}
 	if st.Max < 0 {
-		p.send(st.again, min(taken, max(st.Min-1, 0)), &next)
+		p.send(st.repeatGate, min(taken, max(st.Min-1, 0)), &next)
 	} else if taken < st.Max {
-		p.send(st.again, taken, &next)
+		p.send(st.repeatGate, taken, &next)
 	}
 	if taken >= st.Min {
-		for _, gate := range st.onward {
+		for _, gate := range st.nextGates {
 			p.send(gate, 0, &next)
 		}
 	}
@@ -199,7 +193,7 @@ func (p *pass) remember(old *earlier, step int) *earlier {
 	if old != nil {
 		e.steps = old.steps
 	}
-	if p.plan.steps[step].named {
+	if p.plan.steps[step].lookedBackAt {
 		steps := make([][]expr.Value, len(p.plan.steps))
 		copy(steps, e.steps)
 		steps[step], e.steps = e.prev, steps
@@ -213,7 +207,7 @@ func (p *pass) send(gate, taken int, a *attempt) {
 		p.encoded = p.encoded[:0]
 		for _, ref := range refs {
 			values := a.earlier.prev
-			if ref.Step != none {
+			if ref.Step != expr.Prev {
 				values = a.earlier.steps[ref.Step]
 			}
 			p.encoded = values[ref.Slot].AppendRecord(p.encoded)

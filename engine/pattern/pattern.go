@@ -1,14 +1,3 @@
-// Package pattern finds a pattern rule's matches in the readings of one key. The engine owns
-// keys, clocks and lateness; this package owns reordering, partial matches and their records.
-//
-// A key's state is its readings: those that wait for the clock, and a log of the released ones
-// that a partial match depends on. Everything else follows from the log, so only readings are stored.
-//
-// A partial match is a set of attempts, each waiting at a gate for one particular next reading.
-// Under a skip rule, attempts with the same future are one attempt that lists its starts, so a
-// flood of like readings costs the same for each. That search says which starts have matched, but
-// not how. When the oldest start has matched, a second search over the log, from that start
-// alone, picks its best match. Under no_skip nothing can be shared and one search does both.
 package pattern
 
 import (
@@ -65,11 +54,11 @@ type Matcher struct {
 	env      expr.Env
 	admitted reading
 	pass     pass
-	rebuild  search
+	retrace  search // from one start, over the log
 	path     path
 	match    Match
 	record   []byte
-	spare    []*state
+	spare    []*state // that keys have finished with
 }
 
 // New returns a matcher for a pattern rule. Keys stay valid across matchers of equal Shape.
@@ -85,6 +74,6 @@ func New(p *rule.Program, limits Limits) *Matcher {
 	}}
 	m.match.Notes = map[string]string{}
 	m.pass.plan, m.pass.maxAttempts = &m.plan, m.limits.Attempts
-	m.rebuild = search{mode: keepBest, queues: make([]queue, len(m.gates))}
+	m.retrace = search{mode: keepBest, queues: make([]queue, len(m.gates))}
 	return m
 }

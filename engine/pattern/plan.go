@@ -23,68 +23,68 @@ type plan struct {
 	steps   []step
 	// gates are ordered so that an attempt only ever moves to the same gate or a later one.
 	gates []gate
-	// openers are the steps that can take a match's first reading.
-	openers []int
-	// final is the gate where a match waits out a final not-step, or none.
-	final int
-	// takers has the fit marks of the steps that take readings.
-	takers marks
-	// adjacent says that a reading matters just by lying between two others.
-	adjacent bool
+	// firstSteps are the steps that can take a match's first reading.
+	firstSteps []int
+	// finalGate is the gate where a match waits out a final not-step, or none.
+	finalGate int
+	// takingSteps has the fit marks of the steps that take readings.
+	takingSteps marks
+	// needsEveryReading says that a reading matters just by lying between two others.
+	needsEveryReading bool
 	// looksBack says that some condition reads an earlier reading.
 	looksBack bool
 	// lookups counts the list tests in those conditions.
 	lookups int
 	// slots are the fields kept with each reading, ascending.
 	slots []int
-	// holes are the parts of the message that name a payload field.
-	holes []rule.Part
+	// messageFields are the parts of the message that name a payload field.
+	messageFields []rule.Part
 }
 
 type step struct {
 	rule.Step
 	where, until condition
-	// named says that a later condition reads this step's last reading.
-	named bool
-	// again is the gate for the step's next reading, or none.
-	again int
-	// onward are the gates that open once the step has taken its minimum.
-	onward []int
+	// lookedBackAt says that a later condition reads this step's last reading.
+	lookedBackAt bool
+	// repeatGate is the gate for the step's next reading, or none.
+	repeatGate int
+	// nextGates are the gates that open once the step has taken its minimum.
+	nextGates []int
 	// finishes says that the step's minimum completes a match.
 	finishes bool
 }
 
-// condition is decided by a reading's mark, and then by rest if it looks at earlier readings.
+// condition is decided by a reading's mark, and then by lookBack if it looks at earlier readings.
 type condition struct {
-	mark marks
-	rest *expr.Expr
+	mark     marks
+	lookBack *expr.Expr
 	// firstLookup is where the results of its list tests begin, in a reading's details.
 	firstLookup int
 }
 
 // gate is a place where attempts wait for a reading that one step can take.
 type gate struct {
-	step   int  // none at the final gate
-	repeat bool // the step has taken a reading already
-	gap    rule.Gap
-	guard  int // the not-step that is watched here, or none
-	// once says that the guard watches one reading only. Survivors move on to the following gate.
-	once bool
-	// eager says that every reading affects the attempts here; otherwise only one with wakes does.
-	eager bool
-	wakes marks
+	step    int  // none at the final gate
+	repeat  bool // the step has taken a reading already
+	gap     rule.Gap
+	notStep int // the not-step that is watched here, or none
+	// watchesOne says that the not-step watches one reading only. Survivors move on to the following gate.
+	watchesOne bool
+	// seesEveryReading says that every reading affects the attempts here; otherwise only one with a mark in affectedBy does.
+	seesEveryReading bool
+	affectedBy       marks
 	// refs are the earlier values on which an attempt's future depends.
 	refs []expr.Ref
 }
 
 func newPlan(program *rule.Program) plan {
-	p := plan{program: program, final: none}
+	p := plan{program: program, finalGate: none}
 	for i, s := range program.Steps {
 		p.steps = append(p.steps, step{
-			Step:  s,
-			where: p.newCondition(fitMark(i), s.Where),
-			until: p.newCondition(untilMark(i), s.Until),
-			again: none,
+			Step:       s,
+			where:      p.newCondition(fitMark(i), s.Where),
+			until:      p.newCondition(untilMark(i), s.Until),
+			repeatGate: none,
 		})
 	}
 	p.link(p.addGates())
@@ -95,7 +95,7 @@ func newPlan(program *rule.Program) plan {
 	p.slots = slices.Compact(p.slots)
 	for _, part := range program.Message {
 		if part.Hole != "" && part.Slot >= 0 {
-			p.holes = append(p.holes, part)
+			p.messageFields = append(p.messageFields, part)
 		}
 	}
 	return p
@@ -108,11 +108,11 @@ func (p *plan) newCondition(mark marks, e *expr.Expr) condition {
 	p.looksBack = true
 	p.keepFields(e)
 	for _, ref := range e.Refs() {
-		if ref.Step != none {
-			p.steps[ref.Step].named = true
+		if ref.Step != expr.Prev {
+			p.steps[ref.Step].lookedBackAt = true
 		}
 	}
-	c := condition{mark: mark, rest: e, firstLookup: p.lookups}
+	c := condition{mark: mark, lookBack: e, firstLookup: p.lookups}
 	p.lookups += e.Lookups()
 	return c
 }
@@ -131,51 +131,51 @@ func (p *plan) addGates() []int {
 		s := &p.steps[i]
 		if s.Not {
 			if i == len(p.steps)-1 {
-				p.final = p.addGate(gate{step: none, gap: rule.Any, guard: i})
+				p.finalGate = p.addGate(gate{step: none, gap: rule.Any, notStep: i})
 			}
 			continue
 		}
-		p.takers |= fitMark(i)
+		p.takingSteps |= fitMark(i)
 		if i > 0 {
 			entries[i] = p.addEntry(i)
 		}
 		if s.Max != 1 {
-			g := gate{step: i, repeat: true, gap: s.Repeats, guard: none}
+			g := gate{step: i, repeat: true, gap: s.Repeats, notStep: none}
 			if i+1 < len(p.steps) && p.steps[i+1].Not && p.steps[i+1].Follows != rule.Next {
-				g.guard = i + 1
+				g.notStep = i + 1
 			}
-			s.again = p.addGate(g)
+			s.repeatGate = p.addGate(g)
 		}
 	}
 	return entries
 }
 
 func (p *plan) addEntry(i int) int {
-	g := gate{step: i, gap: p.steps[i].Follows, guard: none}
+	g := gate{step: i, gap: p.steps[i].Follows, notStep: none}
 	before := &p.steps[i-1]
 	if !before.Not {
 		return p.addGate(g)
 	}
-	guarded := g
-	guarded.guard, guarded.once = i-1, before.Follows == rule.Next
-	entry := p.addGate(guarded)
-	if guarded.once {
+	watched := g
+	watched.notStep, watched.watchesOne = i-1, before.Follows == rule.Next
+	entry := p.addGate(watched)
+	if watched.watchesOne {
 		p.addGate(g)
 	}
 	return entry
 }
 
 func (p *plan) addGate(g gate) int {
-	g.eager = g.once || g.gap == rule.Next
-	p.adjacent = p.adjacent || g.eager
-	if g.guard != none {
-		g.wakes = fitMark(g.guard)
-		g.refs = p.steps[g.guard].refs()
+	g.seesEveryReading = g.watchesOne || g.gap == rule.Next
+	p.needsEveryReading = p.needsEveryReading || g.seesEveryReading
+	if g.notStep != none {
+		g.affectedBy = fitMark(g.notStep)
+		g.refs = p.steps[g.notStep].refs()
 	}
 	if g.step != none {
-		g.wakes |= fitMark(g.step)
+		g.affectedBy |= fitMark(g.step)
 		if g.repeat {
-			g.wakes |= untilMark(g.step)
+			g.affectedBy |= untilMark(g.step)
 		}
 		g.refs = append(g.refs, p.steps[g.step].refs()...)
 		g.refs = append(g.refs, p.refsAcross(g.step)...)
@@ -191,7 +191,7 @@ func (p *plan) refsAcross(i int) []expr.Ref {
 	for j := i + 1; j < len(p.steps); j++ {
 		refs = append(refs, p.steps[j].refs()...)
 	}
-	return slices.DeleteFunc(refs, func(r expr.Ref) bool { return r.Step == none || r.Step >= i })
+	return slices.DeleteFunc(refs, func(r expr.Ref) bool { return r.Step == expr.Prev || r.Step >= i })
 }
 
 func (s *step) refs() []expr.Ref {
@@ -204,7 +204,7 @@ func (s *step) refs() []expr.Ref {
 
 // lookBacks yields those of the step's conditions that read earlier readings.
 func (s *step) lookBacks(yield func(*expr.Expr) bool) {
-	for _, e := range [...]*expr.Expr{s.where.rest, s.until.rest} {
+	for _, e := range [...]*expr.Expr{s.where.lookBack, s.until.lookBack} {
 		if e != nil && !yield(e) {
 			return
 		}
@@ -213,17 +213,17 @@ func (s *step) lookBacks(yield func(*expr.Expr) bool) {
 
 // link works out where a match can begin, and where it can go from each step.
 func (p *plan) link(entries []int) {
-	p.openers, _ = p.reachable(0)
+	p.firstSteps, _ = p.reachable(0)
 	for i := range p.steps {
 		s := &p.steps[i]
 		following, atEnd := p.reachable(i + 1)
 		for _, j := range following {
-			s.onward = append(s.onward, entries[j])
+			s.nextGates = append(s.nextGates, entries[j])
 		}
-		if atEnd && p.final != none {
-			s.onward = append(s.onward, p.final)
+		if atEnd && p.finalGate != none {
+			s.nextGates = append(s.nextGates, p.finalGate)
 		}
-		s.finishes = atEnd && p.final == none
+		s.finishes = atEnd && p.finalGate == none
 	}
 }
 

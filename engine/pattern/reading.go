@@ -17,18 +17,18 @@ const (
 	linkSize    = 32
 )
 
-// place orders a key's readings: by time, then by arrival.
-type place struct {
+// order is a reading's rank in its key's sequence: by time, then by arrival.
+type order struct {
 	time, arrival int64
 }
 
-func (p place) before(q place) bool {
+func (p order) before(q order) bool {
 	return p.time < q.time || p.time == q.time && p.arrival < q.arrival
 }
 
 // reading is what a key keeps of a reading.
 type reading struct {
-	place
+	order
 	marks   marks
 	payload []byte
 	// details is nil if the rule needs no more than marks and payload.
@@ -39,8 +39,8 @@ type reading struct {
 	links int32
 	// starts says that a match can begin here, and blocks that a not-step or an until held here.
 	starts, blocks bool
-	// stored says that the reading has a record, and current that the record is up to date.
-	stored, current bool
+	// stored says that the reading has a record, and upToDate that the record is up to date.
+	stored, upToDate bool
 }
 
 // details are the fields that are read after a reading has arrived.
@@ -115,7 +115,7 @@ func (p *plan) newDetails(params []float64) *details {
 
 // copyDetails keeps the fields that conditions, select and the message will read, if there are any.
 func (p *plan) copyDetails(env *expr.Env) *details {
-	if !p.readsFields() && len(p.holes) == 0 {
+	if !p.readsFields() && len(p.messageFields) == 0 {
 		return nil
 	}
 	d, values := p.newDetails(env.Params), env.Values
@@ -128,7 +128,7 @@ func (p *plan) copyDetails(env *expr.Env) *details {
 			d.lookups = e.AppendLookups(d.lookups, env)
 		}
 	}
-	for _, part := range p.holes {
+	for _, part := range p.messageFields {
 		if v := values[part.Slot]; v.Kind != expr.None {
 			text := v.AppendText(nil)
 			d.notes = append(d.notes, note{part.Hole, string(text[:min(len(text), longestNote)])})

@@ -52,15 +52,15 @@ func (m *Matcher) Save(k *Key, put func(sub, value []byte), del func(sub []byte)
 
 func (m *Matcher) saveReadings(readings []reading, put func(sub, value []byte)) {
 	for i := range readings {
-		if r := &readings[i]; !r.current {
-			m.record = m.appendReading(appendSub(m.record[:0], r.place), r)
+		if r := &readings[i]; !r.upToDate {
+			m.record = m.appendReading(appendSub(m.record[:0], r.order), r)
 			put(m.record[:readingSubLen], m.record[readingSubLen:])
-			r.stored, r.current = true, true
+			r.stored, r.upToDate = true, true
 		}
 	}
 }
 
-func appendSub(dst []byte, p place) []byte {
+func appendSub(dst []byte, p order) []byte {
 	dst = binary.BigEndian.AppendUint64(append(dst, readingTag), uint64(p.time^math.MinInt64))
 	return binary.BigEndian.AppendUint64(dst, uint64(p.arrival))
 }
@@ -109,7 +109,7 @@ func (m *Matcher) Restore(k *Key, sub, value []byte) error {
 }
 
 func (m *Matcher) restoreReading(s *state, sub []byte, from *wire.Reader) {
-	r := reading{stored: true, current: true}
+	r := reading{stored: true, upToDate: true}
 	r.time = int64(binary.BigEndian.Uint64(sub[1:])) ^ math.MinInt64
 	r.arrival = int64(binary.BigEndian.Uint64(sub[9:]))
 	r.marks, r.standsFor, r.payload = marks(from.Uint()), from.Int(), slices.Clone(from.Bytes())
@@ -128,7 +128,7 @@ func (m *Matcher) restoreReading(s *state, sub []byte, from *wire.Reader) {
 	}
 	s.restoring--
 	s.log.push(&r)
-	s.savedTo, s.unbuilt = s.log.end(), true
+	s.savedTo, s.needsRebuild = s.log.end(), true
 }
 
 func (p *plan) readDetails(from *wire.Reader) *details {

@@ -47,13 +47,13 @@ type search struct {
 	mode   mode
 	queues []queue // by gate
 	size   int
-	// floor is the oldest start that is not settled. Attempts with none from there on are dead,
+	// oldestStart is the oldest start that is not settled. Attempts with none from there on are dead,
 	// and are removed when next seen.
-	floor  int64
-	budget budget
-	// exploded is the start at which the cap on attempts was last met, plus one. Until that start
-	// is settled the search gets the least work, or it would only climb back to the cap.
-	exploded int64
+	oldestStart int64
+	budget      budget
+	// throttledBefore is set when the cap on attempts is met. Until the starts before it are
+	// settled the search earns the least work, or it would only climb back to the cap.
+	throttledBefore int64
 }
 
 func (s *search) reset() {
@@ -93,7 +93,7 @@ func (s *search) add(gate int, a *attempt) {
 
 func (s *search) merge(into, a *attempt) {
 	if s.mode == shareStarts {
-		s.budget.spend(into.starts.add(&a.starts, s.floor))
+		s.budget.spend(into.starts.add(&a.starts, s.oldestStart))
 	} else if a.trail.beats(into.trail, &s.budget) {
 		into.trail = a.trail
 	}
@@ -104,7 +104,7 @@ func (s *search) sweep(q *queue) {
 	seen := make(map[future]int, len(q.attempts))
 	for i := range q.attempts {
 		a := &q.attempts[i]
-		if a.starts.allBefore(s.floor) {
+		if a.starts.allBefore(s.oldestStart) {
 			continue
 		}
 		if j, ok := seen[a.future]; ok {
@@ -137,7 +137,7 @@ func (s *search) shed() bool {
 func (s *search) oldest() int64 {
 	oldest := int64(never)
 	for i := range s.queues {
-		if oldest = min(oldest, s.oldestIn(&s.queues[i])); oldest == s.floor {
+		if oldest = min(oldest, s.oldestIn(&s.queues[i])); oldest == s.oldestStart {
 			break
 		}
 	}
@@ -147,8 +147,8 @@ func (s *search) oldest() int64 {
 func (s *search) oldestIn(q *queue) int64 {
 	s.dropDeadFront(q)
 	oldest := int64(never)
-	for i := 0; i < len(q.attempts) && oldest > s.floor; i++ {
-		oldest = min(oldest, q.attempts[i].starts.first(s.floor))
+	for i := 0; i < len(q.attempts) && oldest > s.oldestStart; i++ {
+		oldest = min(oldest, q.attempts[i].starts.first(s.oldestStart))
 		s.budget.spend(1)
 	}
 	return oldest
@@ -156,7 +156,7 @@ func (s *search) oldestIn(q *queue) int64 {
 
 func (s *search) dropDeadFront(q *queue) {
 	dead := 0
-	for dead < len(q.attempts) && q.attempts[dead].starts.allBefore(s.floor) {
+	for dead < len(q.attempts) && q.attempts[dead].starts.allBefore(s.oldestStart) {
 		dead++
 	}
 	if dead == len(q.attempts) {
@@ -168,12 +168,12 @@ func (s *search) dropDeadFront(q *queue) {
 	s.size -= dead
 }
 
-// wanted returns the marks that can affect an attempt, or eager if any reading can.
-func (s *search) wanted(gates []gate) (wanted marks, eager bool) {
+// wanted returns the marks that can affect an attempt, and whether every reading can.
+func (s *search) wanted(gates []gate) (wanted marks, seesEveryReading bool) {
 	for i := range s.queues {
 		if len(s.queues[i].attempts) > 0 {
-			wanted, eager = wanted|gates[i].wakes, eager || gates[i].eager
+			wanted, seesEveryReading = wanted|gates[i].affectedBy, seesEveryReading || gates[i].seesEveryReading
 		}
 	}
-	return wanted, eager
+	return wanted, seesEveryReading
 }

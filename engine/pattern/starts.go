@@ -24,32 +24,32 @@ func oneStart(n int64) starts { return starts{newest: span{n, n + 1}} }
 
 func (s *starts) share() starts { return starts{slices.Clip(s.older), s.newest} }
 
-// allBefore reports whether the set has no start from floor on.
-func (s *starts) allBefore(floor int64) bool {
-	return s.newest.to <= floor || s.newest.from == s.newest.to
+// allBefore reports whether the set has no start from least on.
+func (s *starts) allBefore(least int64) bool {
+	return s.newest.to <= least || s.newest.from == s.newest.to
 }
 
-// first returns the least start from floor on, or never. It forgets spans below floor.
-func (s *starts) first(floor int64) int64 {
-	for len(s.older) > 0 && s.older[0].to <= floor {
+// first returns the first start from least on, or never. It forgets spans below least.
+func (s *starts) first(least int64) int64 {
+	for len(s.older) > 0 && s.older[0].to <= least {
 		s.older = s.older[1:]
 	}
 	switch {
 	case len(s.older) > 0:
-		return max(s.older[0].from, floor)
-	case s.allBefore(floor):
+		return max(s.older[0].from, least)
+	case s.allBefore(least):
 		return never
 	}
-	return max(s.newest.from, floor)
+	return max(s.newest.from, least)
 }
 
-// add takes in the starts of t, perhaps without those below floor, and returns the work done.
-func (s *starts) add(t *starts, floor int64) int64 {
-	from := t.first(floor)
+// add takes in the starts of t, perhaps without those below least, and returns the work done.
+func (s *starts) add(t *starts, least int64) int64 {
+	from := t.first(least)
 	switch {
 	case from == never:
 		return 0
-	case s.first(floor) == never:
+	case s.first(least) == never:
 		*s = t.share()
 		return 0
 	case from >= s.newest.from:

@@ -53,7 +53,7 @@ type run struct {
 	positions []int64
 }
 
-func (p *path) lay(trail *link, log *readingLog) {
+func (p *path) layOut(trail *link, log *readingLog) {
 	end := int(trail.length)
 	p.positions = slices.Grow(shrink(p.positions[:0]), end)[:end]
 	p.runs, p.count = p.runs[:0], int64(end)

@@ -2,60 +2,7 @@ package pattern
 
 import "math/bits"
 
-// waitingRoom is a heap of the readings that the clock has not passed yet.
-// It is written out because container/heap would allocate for each reading.
-type waitingRoom struct {
-	heap  []reading
-	bytes int
-}
-
-func (w *waitingRoom) push(r *reading) {
-	w.bytes += r.size()
-	w.heap = push(w.heap, r)
-	h := w.heap
-	for i := len(h) - 1; i > 0 && h[i].before(h[(i-1)/2].place); i = (i - 1) / 2 {
-		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
-	}
-}
-
-func (w *waitingRoom) pop() reading {
-	n := len(w.heap) - 1
-	oldest := w.heap[0]
-	w.heap[0], w.heap[n] = w.heap[n], reading{}
-	w.heap = w.heap[:n]
-	w.bytes -= oldest.size()
-	for h, i, child := w.heap, 0, 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && h[child+1].before(h[child].place) {
-			child++
-		}
-		if !h[child].before(h[i].place) {
-			break
-		}
-		h[i], h[child] = h[child], h[i]
-	}
-	w.heap = shrink(w.heap)
-	return oldest
-}
-
-// push appends an item. An array that is outgrown may be part of a state, and so stay in memory:
-// it must not keep its contents alive.
-func push[T any](s []T, item *T) []T {
-	grown := append(s, *item) //nolint:gocritic // s is still needed.
-	if len(s) == cap(s) {
-		clear(s)
-	}
-	return grown
-}
-
-// shrink gives back the room that a flood left behind.
-func shrink[T any](s []T) []T {
-	if cap(s) <= 64 || len(s) > cap(s)/8 {
-		return s
-	}
-	return append([]T(nil), s...)
-}
-
-// readingLog is a queue of released readings. A reading keeps its position while older ones leave.
+// readingLog is a queue of the readings that partial matches depend on. A reading keeps its position while older ones leave.
 type readingLog struct {
 	items []reading
 	// base is the position of items[0], and head that of the oldest reading still held.
