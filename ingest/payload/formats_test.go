@@ -18,6 +18,8 @@ func TestInfluxValues(t *testing.T) {
 		`m,tag=a f=18446744073709551615u`:  `f=18446744073709551615 measurement="m" tag="a"`,
 		`a\ b\,c,tag=x\=\ \,y\z f=-7i`:     `f=-7 measurement="a b,c" tag="x= ,y\\z"`,
 		`m,tag="q" g=1,f="a \"b\", c\\"`:   `f="a \"b\", c\\" measurement="m" tag="\"q\""`,
+		`m,tag=C:\\ f=1`:                   `f=1 measurement="m" tag="C:\\"`,
+		`a\=b=c,tag=\\\\\x f=1`:            `f=1 measurement="a\\=b=c" tag="\\\\\\x"`,
 		"m f=T":                            `f=true measurement="m" tag=null`,
 		"# note\r\n\r\nm g=NaN,f=1.\r\n\n": `f=1 measurement="m" tag=null`,
 	} {

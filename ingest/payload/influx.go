@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"weir/engine/expr"
 )
@@ -51,11 +52,11 @@ type influxLine struct {
 // read returns what is wrong with the line, if anything.
 func (l *influxLine) read() (fault string) {
 	l.json = append(l.json, `{"measurement":`...)
-	if !l.word(false) {
+	if !l.word(measurementEscapes, ' ') {
 		return "the measurement is missing"
 	}
 	for l.take(',') {
-		if !l.key() || !l.word(false) {
+		if !l.key() || !l.word(nameEscapes, ' ') {
 			return "a tag is not name=value"
 		}
 	}
@@ -107,23 +108,32 @@ func (l *influxLine) atEnd() bool {
 
 func (l *influxLine) key() bool {
 	l.json = append(l.json, ',')
-	ok := l.word(true) && l.take('=')
+	ok := l.word(nameEscapes, '=') && l.take('=')
 	l.json = append(l.json, ':')
 	return ok
 }
 
-// word writes a name or a tag's value. A backslash escapes a comma, a space or an equals sign, and else is itself.
-func (l *influxLine) word(isKey bool) bool {
+// What a backslash escapes in each part of a line. Before anything else it is itself.
+const (
+	measurementEscapes = `\, `
+	nameEscapes        = `\, =`
+	stringEscapes      = `\"`
+)
+
+// keep adds the next character to l.name.
+func (l *influxLine) keep(escapes string) {
+	if l.data[l.at] == '\\' && l.at+1 < len(l.data) && strings.IndexByte(escapes, l.data[l.at+1]) >= 0 {
+		l.at++
+	}
+	l.name = append(l.name, l.data[l.at])
+	l.at++
+}
+
+// word writes a name or a tag's value, which ends at a comma, a space or the given byte.
+func (l *influxLine) word(escapes string, end byte) bool {
 	l.name = l.name[:0]
-	for ; !l.atEnd(); l.at++ {
-		c := l.data[l.at]
-		if c == ',' || c == ' ' || (c == '=' && isKey) {
-			break
-		}
-		if c == '\\' && (is(l.data, l.at+1, ',') || is(l.data, l.at+1, ' ') || is(l.data, l.at+1, '=')) {
-			l.at++
-		}
-		l.name = append(l.name, l.data[l.at])
+	for !l.atEnd() && l.data[l.at] != ',' && l.data[l.at] != ' ' && l.data[l.at] != end {
+		l.keep(escapes)
 	}
 	l.json = expr.AppendJSONString(l.json, l.name)
 	return len(l.name) > 0
@@ -167,15 +177,12 @@ func (l *influxLine) fieldValue() bool {
 // quoted writes a string field, which may run over several lines.
 func (l *influxLine) quoted() bool {
 	l.name = l.name[:0]
-	for ; l.at < len(l.data); l.at++ {
+	for l.at < len(l.data) {
 		if l.take('"') {
 			l.json = expr.AppendJSONString(l.json, l.name)
 			return true
 		}
-		if l.data[l.at] == '\\' && (is(l.data, l.at+1, '"') || is(l.data, l.at+1, '\\')) {
-			l.at++
-		}
-		l.name = append(l.name, l.data[l.at])
+		l.keep(stringEscapes)
 	}
 	return false
 }
