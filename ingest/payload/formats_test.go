@@ -42,10 +42,16 @@ func TestInfluxLinesComeInTimeOrderPastABadOne(t *testing.T) {
 func TestSenMLBaseFieldsLastUntilReplaced(t *testing.T) {
 	r := newRig(t, "format: senml, key: [name, unit], value: value")
 	r.expect("t", `[{"bn":"a:","bt":1773480413.001,"bu":"A","bv":10,"bver":5},{"n":"x","v":1.5},{"n":"x","t":-5,"u":"V","v":2},
-		{"n":"dead","t":1},{"bn":"b","bv":0,"t":2,"vb":true},{"t":3,"vs":"open"}]`,
+		{"n":"dead","t":1,"v":null},{"bn":"b","bv":0,"t":2,"vb":true},{"t":3,"vs":"open"}]`,
 		`r0 name="a:x" unit="V" value=12`, `r0 name="a:x" unit="A" value=11.5`, `r0 name="a:dead" unit="A" value=null`,
 		`r0 name="b" unit="A" value=true`, `r0 name="b" unit="A" value="open"`)
 	r.expectTimes("2026-03-14T09:26:48.001Z", "2026-03-14T09:26:53.001Z", "2026-03-14T09:26:54.001Z", "2026-03-14T09:26:55.001Z", "2026-03-14T09:26:56.001Z")
+}
+
+func TestSenMLValueOrSumThatIsLeftOutIsTheBase(t *testing.T) {
+	r := newRig(t, "format: senml, key: name, value: value + sum")
+	r.expect("t", `[{"bn":"a","bv":20,"bs":100},{"t":-2},{"t":-1,"v":1},{"v":2,"s":5},{"s":6}]`,
+		`r0 name="a" sum=100 value=20`, `r0 name="a" sum=100 value=21`, `r0 name="a" sum=105 value=22`, `r0 name="a" sum=106 value=null`)
 }
 
 func TestSenMLRelativeTimesCountFromArrival(t *testing.T) {

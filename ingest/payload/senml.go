@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 	"weir/engine/report"
 )
 
-// The labels of RFC 8428, in the order of senmlLabels.
+// The labels of RFC 8428, in the order of senmlLabels. The base fields come first.
 const (
 	senmlBaseName = iota
 	senmlBaseTime
@@ -45,7 +46,7 @@ var errSenML = errors.New("not SenML")
 type senmlBase struct {
 	name, unit []byte
 	time       int64
-	value, sum float64
+	value, sum expr.Value // numbers, or no value
 }
 
 // readSenML reads a SenML pack in JSON, a reading to a record.
@@ -88,9 +89,15 @@ func (d *Decoder) readSenMLRecord(g *group, base *senmlBase, record []byte, v []
 	if err != nil {
 		return err
 	}
-	value, sum := base.resolve(v)
-	if value.Kind == expr.None && sum.Kind == expr.None && v[senmlName].Kind == expr.None {
+	if !slices.ContainsFunc(v[senmlName:], func(field expr.Value) bool { return field.Kind != expr.None }) {
 		return nil // a record of base fields alone
+	}
+	value, sum := base.resolve(v)
+	if value.Kind == expr.None && v[senmlSum].Kind == expr.None && base.value.Kind != expr.None && !d.hasSenMLValue(record) {
+		value = base.value
+	}
+	if value.Kind == expr.None && sum.Kind == expr.None && v[senmlName].Kind == expr.None {
+		return nil
 	}
 	start := len(d.batch.json)
 	d.batch.name = append(append(d.batch.name[:0], base.name...), v[senmlName].Text...)
@@ -143,10 +150,10 @@ func (b *senmlBase) update(v []expr.Value) (err error) {
 		b.unit = v[senmlBaseUnit].Text
 	}
 	if value, ok := v[senmlBaseValue].Float(); ok {
-		b.value = value
+		b.value = expr.Num(value)
 	}
 	if sum, ok := v[senmlBaseSum].Float(); ok {
-		b.sum = sum
+		b.sum = expr.Num(sum)
 	}
 	if v[senmlBaseTime].Kind != expr.None {
 		b.time, err = senmlNanos(&v[senmlBaseTime])
@@ -154,14 +161,28 @@ func (b *senmlBase) update(v []expr.Value) (err error) {
 	return err
 }
 
-// resolve returns a record's value, of whichever type, and its sum.
-// A record with no v has no value, whatever the base: a failed sensor must not read as its base value.
+// hasSenMLValue reports whether a record has a value's label, be it with null. A value that is left
+// out counts as 0 and so reads as the base value, which the null of a failed sensor must not.
+func (d *Decoder) hasSenMLValue(record []byte) (found bool) {
+	d.senml.scanner.members(record, func(label, _ []byte) {
+		switch string(label) {
+		case "v", "vs", "vb", "vd":
+			found = true
+		}
+	})
+	return found
+}
+
+// resolve returns the value that a record gives, of whichever type, and its sum.
 func (b *senmlBase) resolve(v []expr.Value) (value, sum expr.Value) {
-	value = plusBase(v[senmlValue], b.value)
+	value = plusBase(v[senmlValue], b.value.Num)
 	for label := senmlString; label <= senmlData && value.Kind == expr.None; label++ {
 		value = v[label]
 	}
-	return value, plusBase(v[senmlSum], b.sum)
+	if v[senmlSum].Kind == expr.None {
+		return value, b.sum
+	}
+	return value, plusBase(v[senmlSum], b.sum.Num)
 }
 
 func plusBase(v expr.Value, base float64) expr.Value {
