@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"weir/engine"
-	"weir/ingest/connect"
 	"weir/ingest/payload"
+	"weir/ingest/retry"
 	"weir/store/history"
 	"weir/store/rules"
 )
@@ -130,7 +130,7 @@ func (s *Server) Run(ctx context.Context) {
 // awaitSocket keeps trying to make a socket that the disk had no room for. It returns nil if ctx ends first.
 func (s *Server) awaitSocket(ctx context.Context) net.Listener {
 	socket := s.socket
-	for pause := (connect.Backoff{Min: time.Second, Max: 5 * time.Second}); socket == nil && pause.Wait(ctx); {
+	for pause := (retry.Backoff{Min: time.Second, Max: 5 * time.Second}); socket == nil && pause.Wait(ctx); {
 		socket, _ = listenOnSocket(s.deps.Data) // New has logged why it fails
 	}
 	return socket

@@ -20,8 +20,8 @@ import (
 	"weir/engine"
 	"weir/engine/report"
 	"weir/ingest"
-	"weir/ingest/connect"
 	"weir/ingest/internal/inbox"
+	"weir/ingest/retry"
 )
 
 const (
@@ -119,7 +119,7 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	places := make(chan struct{}, maxConnections)
-	var backoff connect.Backoff
+	var backoff retry.Backoff
 	for {
 		conn, err := in.listener.Accept()
 		if err != nil {

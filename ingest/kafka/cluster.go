@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"weir/ingest/connect"
+	"weir/ingest/retry"
 )
 
 const (
@@ -85,7 +85,7 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 	defer reporter.Wait()
 	reporter.Go(func() { in.report(ctx) })
 
-	backoff := connect.Backoff{Max: maxBackoff}
+	backoff := retry.Backoff{Max: maxBackoff}
 	for {
 		err := in.read(ctx, &backoff)
 		if ctx.Err() != nil {
@@ -103,7 +103,7 @@ func (in *Input) Run(ctx context.Context, wake func()) {
 
 // read keeps one fetcher running for each leader, until the cluster cannot be reached.
 // The next client reads the password and certificate files anew.
-func (in *Input) read(ctx context.Context, backoff *connect.Backoff) error {
+func (in *Input) read(ctx context.Context, backoff *retry.Backoff) error {
 	client, err := in.config.newClient(kgo.Dialer(in.dial))
 	if err != nil {
 		return err

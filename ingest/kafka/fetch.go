@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"weir/ingest/connect"
+	"weir/ingest/retry"
 )
 
 const (
@@ -50,7 +50,7 @@ type fetcher struct {
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	backoff := connect.Backoff{Max: maxBackoff}
+	backoff := retry.Backoff{Max: maxBackoff}
 	for ctx.Err() == nil {
 		start := time.Now()
 		f.place(ctx)

@@ -15,6 +15,7 @@ import (
 	"weir/ingest"
 	"weir/ingest/connect"
 	"weir/ingest/internal/inbox"
+	"weir/ingest/retry"
 )
 
 const (
@@ -44,7 +45,7 @@ type session struct {
 func (in *Input) Run(ctx context.Context, wake func()) {
 	in.wake = wake
 	in.inbox.Start(ctx, wake)
-	backoff := connect.Backoff{Max: maxBackoff}
+	backoff := retry.Backoff{Max: maxBackoff}
 	for evictions := 0; ; {
 		s := &session{Input: in, grants: map[string]byte{}, evictions: evictions}
 		evictions = 0

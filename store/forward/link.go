@@ -7,6 +7,7 @@ import (
 
 	"weir/engine/report"
 	"weir/ingest/connect"
+	"weir/ingest/retry"
 )
 
 // logEvery spaces out the log lines of a link that keeps coming and going.
@@ -18,7 +19,7 @@ type link struct {
 	name   string // of the output
 	what   string // what it carries, and to which topic
 	log    *slog.Logger
-	pause  connect.Backoff
+	pause  retry.Backoff
 
 	mu       sync.Mutex
 	tried    bool

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"weir/ingest/connect"
+	"weir/ingest/retry"
 	"weir/store/durable"
 )
 
@@ -78,7 +78,7 @@ type DB struct {
 	free       int64  // on the disk, as of the last fold
 	foldWanted bool
 	folding    bool
-	foldPause  connect.Backoff
+	foldPause  retry.Backoff
 	foldRetry  time.Time
 	status     Status
 }

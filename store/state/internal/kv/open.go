@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"weir/ingest/connect"
+	"weir/ingest/retry"
 	"weir/store/durable"
 )
 
@@ -42,7 +42,7 @@ func Open(dir string, o Options) (*DB, error) {
 func newDB(dir string, o Options) *DB {
 	db := &DB{
 		Options: o, dir: dir, streamAt: partBytes, offset: pageSize,
-		reported: map[string]bool{}, foldPause: connect.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
+		reported: map[string]bool{}, foldPause: retry.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
 	}
 	for i, name := range []string{"state-a.log", "state-b.log"} {
 		db.logs[i] = logFile{path: db.path(name), step: o.LogBytes / 8}

@@ -1,4 +1,5 @@
-package connect
+// Package retry paces the attempts at something that keeps failing.
+package retry
 
 import (
 	"cmp"
