@@ -15,10 +15,14 @@ COLD = archive/... crypto/tls crypto/x509 database/... net/http modernc.org/... 
 	github.com/eclipse/... github.com/go-sql-driver/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/spf13/... github.com/VictoriaMetrics/... github.com/twmb/franz-go/pkg/kgo/... github.com/twmb/franz-go/pkg/kmsg \
 	weir/cmd/weir weir/engine/strict weir/store/central weir/store/forward weir/store/rules weir/webui
-# The page and webhooks do as well over HTTP/1.1, and HTTP/2 would take the binary over 20 MB.
-BUILD = CGO_ENABLED=0 go build -tags nethttpomithttp2 $(COLD:%=-gcflags=%=-l) -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The vulnerability database. Without a network, file:// and the data/osv folder of the module golang.org/x/vulndb will do.
+VULNDB ?= https://vuln.go.dev
 
-.PHONY: build run test soak bench lint dist install clean
+# The page and webhooks do as well over HTTP/1.1, and HTTP/2 would take the binary over 20 MB.
+TAGS = nethttpomithttp2
+BUILD = CGO_ENABLED=0 go build -tags $(TAGS) $(COLD:%=-gcflags=%=-l) -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build run test soak bench lint vuln dist install clean
 
 build:
 	$(BUILD) -o '$(OUT)' ./cmd/weir
@@ -39,6 +43,9 @@ bench: build
 
 lint:
 	golangci-lint run ./...
+
+vuln:
+	CGO_ENABLED=0 go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 -db '$(VULNDB)' -tags $(TAGS) ./cmd/weir
 
 dist:
 	sh firmware-notes/packaging/dist.sh '$(VERSION)'
