@@ -80,6 +80,8 @@ func openGateway(cmd *cobra.Command, c *config.Config, seed []byte) (*gateway.Ga
 func runGateway(ctx context.Context, g *gateway.Gateway) error {
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
-	keeper.Go(func() { footprint.Keep(ctx) })
+	running, stopped := context.WithCancel(context.WithoutCancel(ctx)) // the last checkpoint comes after ctx ends
+	defer stopped()
+	keeper.Go(func() { footprint.Keep(running) })
 	return g.Run(ctx)
 }
