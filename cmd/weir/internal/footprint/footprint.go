@@ -19,12 +19,15 @@ const (
 	leastPercent, mostPercent = 15, 100
 	// startUp is how long the inputs, the outputs and the page take to run their first-time code.
 	startUp = 500 * time.Millisecond
+	// After so long with no collection the gateway is at rest, and gives back all that it does not use.
+	rest = time.Minute
 )
 
-// Keep paces the garbage collector until ctx ends, and gives back what only the start needed.
+// Keep paces the garbage collector until ctx ends, and gives back what only the start or a burst needed.
 // If GOGC or GOMEMLIMIT is set, the collector is left to them.
 func Keep(ctx context.Context) {
 	var collected <-chan struct{}
+	var rested <-chan time.Time
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent(heap())))
 		collected = nextCollection()
@@ -37,8 +40,10 @@ func Keep(ctx context.Context) {
 		case <-started:
 			debug.FreeOSMemory()
 			unmapProgram()
+		case <-rested:
+			debug.FreeOSMemory()
 		case <-collected:
-			collected = nextCollection()
+			collected, rested = nextCollection(), time.After(rest)
 			if next := gcPercent(heap()); next != percent {
 				percent = next
 				debug.SetGCPercent(percent)

@@ -130,7 +130,8 @@ func (e *exposition) sample(v float64) {
 	fmt.Fprintln(&e.text, e.name, strconv.FormatFloat(v, 'f', -1, 64))
 }
 
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
 func (e *exposition) labelled(label, text string, v float64) {
-	text = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text)
-	fmt.Fprintf(&e.text, "%s{%s=\"%s\"} %s\n", e.name, label, text, strconv.FormatFloat(v, 'f', -1, 64))
+	fmt.Fprintf(&e.text, "%s{%s=\"%s\"} %s\n", e.name, label, labelEscaper.Replace(text), strconv.FormatFloat(v, 'f', -1, 64))
 }
