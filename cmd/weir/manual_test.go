@@ -29,11 +29,13 @@ type reader struct {
 	*site
 	dir       string
 	addresses *strings.Replacer
+	database  *servertest.Database
 	printed   string
 }
 
 func (r *reader) follow(page string) {
 	r.t.Helper()
+	timeTaken := regexp.MustCompile(` in \d+ms\.`)
 	block := regexp.MustCompile("(?s)(?:ave this as `([^`]+)`:\n\n)?```([a-z]+)\n(.*?)```")
 	for _, found := range block.FindAllStringSubmatch(r.addresses.Replace(readPage(r.t, page)), -1) {
 		switch file, language, text := found[1], found[2], found[3]; {
@@ -43,8 +45,10 @@ func (r *reader) follow(page string) {
 			r.Start()
 		case language == "sh":
 			r.shell(text)
-		case language == "text" && page == "docs/tutorial.md":
-			for line := range strings.Lines(text) {
+		case language == "sql":
+			r.database.Exec(text)
+		case language == "text" && (page == "docs/tutorial.md" || page == "docs/replay.md"):
+			for line := range strings.Lines(timeTaken.ReplaceAllString(text, "")) {
 				if !strings.Contains(r.printed, strings.TrimSpace(line)) {
 					r.t.Errorf("%s shows %q, but the commands printed:\n%s", page, line, r.printed)
 				}
@@ -86,6 +90,33 @@ func TestTheManualsCommandsWorkAsWritten(t *testing.T) {
 		if !strings.Contains(operating, "`"+family[1]+"`") {
 			t.Errorf("docs/operating.md does not list the metric %s", family[1])
 		}
+	}
+}
+
+func TestTheReplayPagesCommandsWorkAsWritten(t *testing.T) {
+	servertest.Need(t, "mosquitto_sub")
+	_, port, _ := strings.Cut(servertest.StartMosquitto(t).Addr, ":")
+	sensor := exec.Command(servertest.Need(t, "mosquitto_pub"), "-h", "127.0.0.1", "-p", port, "-t", "sensors/oven",
+		"-m", `{"temperature": 95}`, "--repeat", "30000", "--repeat-delay", "0.01")
+	servertest.Must(t, sensor.Start())
+	defer func() { _, _ = sensor.Process.Kill(), sensor.Wait() }() // both only report how it ended
+	r := &reader{site: newSite(t, "", ""), dir: t.TempDir(), addresses: strings.NewReplacer("1883", port)}
+	r.follow("docs/replay.md")
+	if !strings.Contains(r.printed, `"status":"firing"`) {
+		t.Errorf("the capture raised no alert:\n%s", r.printed)
+	}
+}
+
+func TestTheCentralPagesCommandsWorkAsWritten(t *testing.T) {
+	db := servertest.StartMySQL(t).Database(t)
+	r := &reader{site: newSite(t, "", ""), dir: t.TempDir(), database: db}
+	r.addresses = strings.NewReplacer("admin@tcp(db.example.com:3306)/alerting", db.DSN)
+	r.follow("docs/central.md")
+	var rules string
+	servertest.Must(t, db.DB.QueryRowContext(t.Context(),
+		"SELECT GROUP_CONCAT(rule_id, ' on ', gateways ORDER BY rule_id) FROM weir_rules").Scan(&rules))
+	if want := "overheat on *,thaw on cold-*"; rules != want {
+		t.Errorf("the server has %q, want %q", rules, want)
 	}
 }
 
