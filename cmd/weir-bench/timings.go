@@ -91,10 +91,7 @@ func (t *trial) restingCPU(ctx context.Context) (float64, error) {
 // restart measures how soon a gateway with saved keys takes a waiting reading.
 // The kill comes first, while the keys are in the log and not yet in a checkpoint.
 func restart(ctx context.Context, t *trial) ([]figure, error) {
-	if err := t.start(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.feed(ctx, nil); err != nil {
+	if err := t.startFed(ctx); err != nil {
 		return nil, err
 	}
 	if err := sleep(ctx, settling); err != nil {

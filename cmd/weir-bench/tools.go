@@ -10,10 +10,7 @@ import (
 
 // commands times what an operator types beside a running gateway.
 func commands(ctx context.Context, t *trial) ([]figure, error) {
-	if err := t.start(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.feed(ctx, nil); err != nil {
+	if err := t.startFed(ctx); err != nil {
 		return nil, err
 	}
 	var figures []figure
