@@ -23,10 +23,9 @@
 //
 // # Two searches
 //
-// n failed logins make n starts, and about n*n/2 ways to choose "two or more" of them in a row. The live
-// search therefore keeps no trails, and merges attempts with the same future into one that lists
-// their starts. For "A 2+, then B", after A1 A2 A3 there is little more than this, and a flood adds
-// nothing to it:
+// Under "A 2+, then B", n readings of A begin about n*n/2 partial matches. The live search
+// therefore keeps no trails, and merges attempts with the same future into one that lists their
+// starts. After A1 A2 A3 it holds two attempts, and a flood adds no more:
 //
 //	at the gate for another A:  starts 1 to 3
 //	at the gate for B:          starts 1 to 2

@@ -70,7 +70,8 @@ type gate struct {
 	notStep int // the not-step that is watched here, or none
 	// watchesOne says that the not-step watches one reading only. Survivors move on to the following gate.
 	watchesOne bool
-	// seesEveryReading says that every reading affects the attempts here; otherwise only one with a mark in affectedBy does.
+	// seesEveryReading says that every reading affects the attempts here.
+	// Otherwise only one with a mark in affectedBy does.
 	seesEveryReading bool
 	affectedBy       marks
 	// refs are the earlier values on which an attempt's future depends.
