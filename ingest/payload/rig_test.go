@@ -100,7 +100,9 @@ func (r *rig) expectTimes(want ...string) {
 func (r *rig) expectProblems(want ...string) {
 	r.t.Helper()
 	problems := r.Problems()
-	if !slices.EqualFunc(problems, want, func(p report.Problem, part string) bool { return strings.Contains(fmt.Sprint(p), part) }) {
+	if !slices.EqualFunc(problems, want, func(p report.Problem, part string) bool {
+		return strings.Contains(fmt.Sprint(p.Code, " ", p.Message, " ", p.Remedy), part)
+	}) {
 		r.t.Errorf("problems are %v, want %q", problems, want)
 	}
 }
