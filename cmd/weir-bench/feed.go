@@ -126,4 +126,3 @@ func (t *trial) startFed(ctx context.Context) error {
 	}
 	return t.feed(ctx, nil)
 }
-
