@@ -9,6 +9,8 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 # Where build puts the binary. GOARCH=arm64, or GOARCH=arm GOARM=7, cross-builds it.
 OUT ?= bin/weir
+# The profile that pgo makes. While it is there, it guides every build.
+PROFILE = bin/weir.pgo
 
 # These packages do little for each reading, and building them without inlining saves 0.9 MB.
 COLD = archive/... crypto/tls crypto/x509 database/... net/http modernc.org/... go.etcd.io/... go.yaml.in/... \
@@ -20,9 +22,9 @@ VULNDB ?= https://vuln.go.dev
 
 # The page and webhooks do as well over HTTP/1.1, and HTTP/2 would take the binary over 20 MB.
 TAGS = nethttpomithttp2
-BUILD = CGO_ENABLED=0 go build -tags $(TAGS) $(COLD:%=-gcflags=%=-l) -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = CGO_ENABLED=0 go build -tags $(TAGS) $(COLD:%=-gcflags=%=-l) -pgo=$(or $(wildcard $(PROFILE)),off) -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build run test soak bench lint vuln dist install clean
+.PHONY: build run test soak bench pgo lint vuln dist install clean
 
 build:
 	$(BUILD) -o '$(OUT)' ./cmd/weir
@@ -40,6 +42,12 @@ soak:
 bench: build
 	$(BUILD) -o bin/weir-bench ./cmd/weir-bench
 	bin/weir-bench -weir '$(OUT)' $(BENCHFLAGS)
+
+pgo:
+	rm -rf $(PROFILE) bin/profiles && mkdir -p bin/profiles
+	$(MAKE) bench BENCHFLAGS="-runs 1 -profiles bin/profiles goal/kafka 'goal/replay-*' format/csv"
+	go tool pprof -proto -output $(PROFILE) bin/profiles/*.prof
+	$(MAKE) build
 
 lint:
 	golangci-lint run ./...
