@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -167,6 +168,8 @@ func upgradeFrame(t *testing.T, path string) {
 
 func TestACardThatCannotBeWrittenStopsNoAlertAndNothingIsFalselyAcknowledged(t *testing.T) {
 	t.Parallel()
+	var all sync.WaitGroup
+	defer all.Wait()
 	readOnly, writable := func(_ *site, c *card) { c.Remount("ro") }, func(c *card) { c.Remount("rw") }
 	for name, fault := range map[string]struct {
 		harm func(*site, *card) // weir is started afterwards, unless it runs
@@ -178,8 +181,7 @@ func TestACardThatCannotBeWrittenStopsNoAlertAndNothingIsFalselyAcknowledged(t *
 		"full while running":           {func(s *site, c *card) { s.Start(); exhaustLogs(s, c) }, (*card).Free},
 		"full before a kill":           {func(s *site, c *card) { s.Start(); exhaustLogs(s, c); s.Kill() }, (*card).Free},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		alongside(t, &all, name, func(t *testing.T) {
 			broker := servertest.StartMosquitto(t)
 			s, c := siteOnCard(t, builtInBroker+fmt.Sprintf("inputs: [{mqtt: {url: %q, topics: [sensors/#]}}]", broker.URL))
 			s.Apply(hotRule)

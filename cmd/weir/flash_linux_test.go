@@ -60,7 +60,8 @@ func kafkaRoute(t *testing.T) route {
 func TestSoakOfFlashWear(t *testing.T) {
 	length := min(soakLength(t), 10*time.Minute)
 	t.Parallel()
-	var all sync.WaitGroup // these mostly sleep, so they need not take turns as parallel tests do
+	var all sync.WaitGroup
+	defer all.Wait()
 	for name, c := range map[string]struct {
 		route   func(*testing.T) route
 		idle    bool
@@ -72,16 +73,18 @@ func TestSoakOfFlashWear(t *testing.T) {
 		"QoS 1 to built-in broker":  {route: mqttRoute(1, false), gbDaily: 4},
 		"idle with all windows out": {route: mqttRoute(1, true), idle: true},
 	} {
-		all.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				gb := float64(wear(t, c.route(t), c.idle, length)) / 1e9 * 24 / length.Hours()
-				if t.Logf("%.3f GB a day", gb); gb > c.gbDaily {
-					t.Errorf("that is over %v", c.gbDaily)
-				}
-			})
+		alongside(t, &all, name, func(t *testing.T) {
+			gb := float64(wear(t, c.route(t), c.idle, length)) / 1e9 * 24 / length.Hours()
+			if t.Logf("%.3f GB a day", gb); gb > c.gbDaily {
+				t.Errorf("that is over %v", c.gbDaily)
+			}
 		})
 	}
-	all.Wait()
+}
+
+// alongside starts a subtest at once. It is for those that mostly sleep, and need not take turns as parallel tests do.
+func alongside(t *testing.T, all *sync.WaitGroup, name string, test func(*testing.T)) {
+	all.Go(func() { t.Run(name, test) })
 }
 
 // wear is the bytes that reach the card in length, while each sensor reports once a second or, if idle, has stopped.

@@ -94,7 +94,8 @@ func floodTrial(t *testing.T, perRound, rules int) {
 			}
 			s.AwaitProblem(flood.problem)
 			t.Logf("MiB resident after each round: %.0f", resident)
-			if resident[rounds-1] > 1.5*resident[1] {
+			// A short flood is still filling the limits and warming the heap in its second round, so it shows no trend.
+			if perRound >= 100*floodKeys && resident[rounds-1] > 1.5*resident[1] {
 				t.Error("memory goes on growing")
 			}
 			if keys, state, outbox := s.Metric("weir_keys"), s.Metric("weir_state_bytes"), s.Metric("weir_outbox_bytes"); keys > floodKeys || state > floodState || outbox > floodOutbox {
