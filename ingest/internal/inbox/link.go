@@ -6,6 +6,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"weir/ingest/connect"
@@ -24,6 +25,8 @@ const (
 	minNap, busyNap, patientNap = time.Millisecond, 3 * time.Millisecond, 10 * time.Millisecond
 	// A sender with fewer messages than this in flight may be waiting for us, so it gets no nap.
 	wideWindow = 128
+	// napBytes is more than gathers in most naps, and less than a socket's buffer.
+	napBytes = 48 << 10
 	// farewell bounds the wait for the last acknowledgements to be written.
 	farewell = time.Second
 )
@@ -164,8 +167,10 @@ func (l *Link) fill(buffer []byte) (int, error) {
 			<-l.closed // an error now would cut the connection before its last acknowledgements
 			return 0, net.ErrClosed
 		}
-	} else {
-		time.Sleep(l.nap())
+	} else if nap := l.nap(); nap > 0 {
+		l.wakeAt(napBytes)
+		time.Sleep(nap)
+		l.wakeAt(1)
 	}
 	if l.silence > 0 {
 		if err := l.SetReadDeadline(time.Now().Add(l.silence)); err != nil {
@@ -178,6 +183,16 @@ func (l *Link) fill(buffer []byte) (int, error) {
 		l.slotStart, l.slotCount = l.readAt, l.slotCount>>slots
 	}
 	return n, err
+}
+
+// wakeAt sets how many bytes must wait before the kernel tells Go's poller. Otherwise an idle
+// thread is woken for each packet, even during a nap. A failure costs only speed.
+func (l *Link) wakeAt(bytes int) {
+	if tcp, ok := l.Conn.(*net.TCPConn); ok {
+		if raw, err := tcp.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, bytes) })
+		}
+	}
 }
 
 // nap is how long to let messages gather before the next read.
