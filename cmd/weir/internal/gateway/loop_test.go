@@ -138,3 +138,16 @@ func TestLastingLatenessIsAProblemUntilItStops(t *testing.T) {
 		t.Error("lateness is still a problem ten minutes later")
 	}
 }
+
+func TestOnlyRulesThatWaitAnywayLetMessagesGather(t *testing.T) {
+	const window = `{id: w, window: 1m, value: avg(v), above: 5, out_of_order: 2s}`
+	for other, want := range map[string]time.Duration{
+		`{id: r, silent_for: 1m}`:                                   20 * time.Millisecond,
+		`{id: r, value: v, above: 5}`:                               0,
+		`{id: r, time: $arrival, within: 1m, pattern: [{name: A}]}`: 0,
+	} {
+		if got := patience(snapshot(t, "rules: ["+window+", "+other+"]").Set); got != want {
+			t.Errorf("beside %s: %v, want %v", other, got, want)
+		}
+	}
+}
