@@ -32,7 +32,11 @@ build:
 run: build
 	'$(OUT)' demo
 
+# go test shows why a test skipped only with -v.
 test:
+	@for program in mosquitto kcat mariadbd chromium qemu-aarch64; do \
+		PATH="$$PATH:/usr/sbin" command -v $$program >/dev/null || echo "$$program is not installed: the tests that need it will skip"; \
+	done
 	go test $(TESTFLAGS) ./...
 
 soak:
