@@ -12,8 +12,6 @@ import (
 	"weir/cmd/weir/internal/backup"
 	"weir/cmd/weir/internal/config"
 	"weir/store/durable"
-	"weir/store/rules"
-	"weir/store/state"
 	"weir/webui"
 )
 
@@ -50,11 +48,11 @@ func writeBackup(ctx context.Context, c *config.Config, w io.Writer) error {
 	if err := webui.NewClient(c.Data).Backup(ctx, w); !errors.Is(err, webui.ErrNotRunning) {
 		return err
 	}
-	ruleStore, err := rules.Open(c.Data, rules.Options{Limits: c.Limits.Rule()})
+	ruleStore, err := c.OpenRules(nil)
 	if err != nil {
 		return err
 	}
-	stateStore, err := state.Open(c.Data, state.Options{OutboxBytes: int64(c.Limits.Outbox)})
+	stateStore, err := c.OpenState(nil)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"weir/cmd/weir/internal/config"
 	"weir/ingest/connect"
-	"weir/store/rules"
 )
 
 const checkTimeout = 10 * time.Second
@@ -63,7 +62,7 @@ func checkCommand() *cobra.Command {
 }
 
 func checkStoredRules(c *config.Config) error {
-	store, err := rules.Open(c.Data, rules.Options{Limits: c.Limits.Rule()})
+	store, err := c.OpenRules(nil)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func passwordCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		store, err := rules.Open(c.Data, rules.Options{})
+		store, err := c.OpenRules(nil)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 
 	"weir/cmd/weir/internal/backup"
 	"weir/cmd/weir/internal/config"
-	"weir/store/rules"
 	"weir/store/state"
 )
 
@@ -44,7 +43,7 @@ func restore(cmd *cobra.Command, c *config.Config, file backup.File) error {
 	} else if err != nil {
 		return err
 	}
-	store, err := rules.Open(c.Data, rules.Options{Limits: c.Limits.Rule()})
+	store, err := c.OpenRules(nil)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func onStore(cmd *cobra.Command, run func(c *config.Config, store *rules.Store, 
 		if err != nil {
 			return err
 		}
-		store, err := rules.Open(c.Data, rules.Options{Limits: c.Limits.Rule(), Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))})
+		store, err := c.OpenRules(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
 		if err != nil {
 			return err
 		}

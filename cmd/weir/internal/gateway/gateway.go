@@ -69,7 +69,7 @@ func Open(c *config.Config, o Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.state, err = state.Open(c.Data, state.Options{OutboxBytes: int64(c.Limits.Outbox), Log: o.Log}); err != nil {
+	if g.state, err = c.OpenState(o.Log); err != nil {
 		return nil, err
 	}
 	if err := g.open(); err != nil {
@@ -116,7 +116,7 @@ func (g *Gateway) open() (err error) {
 }
 
 func (g *Gateway) openRules() (snapshot *rules.Snapshot, err error) {
-	if g.rules, err = rules.Open(g.config.Data, rules.Options{Limits: g.config.Limits.Rule(), Log: g.options.Log}); err != nil {
+	if g.rules, err = g.config.OpenRules(g.options.Log); err != nil {
 		return nil, err
 	}
 	if g.options.Seed != nil && g.rules.Fresh() {
